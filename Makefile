@@ -16,12 +16,13 @@ benchmark: ## Measure speed and memory. ARGS may name parts, or be --help.
 	@$(SETUP) test
 	$(BIN)/python -m benchmarks $(ARGS)
 
-lint: ## Check style, types and the direction of imports.
+lint: ## Check style, types, the direction of imports, and the C for warnings.
 	@$(SETUP) lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	CFLAGS="-Wall -Wextra -Wshadow -Wvla -Werror" $(BIN)/python -c "from viewer.compiled.building import build; build()"
 
 format: ## Put style right.
 	@$(SETUP) lint

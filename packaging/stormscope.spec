@@ -17,7 +17,7 @@ ICON = None if sys.platform == "linux" else str(PACKAGE / "icon.png")
 package_data = [
     (str(path), str(path.parent.relative_to(ROOT)))
     for path in PACKAGE.rglob("*")
-    if path.is_file() and path.suffix not in (".py", ".pyc")
+    if path.is_file() and path.suffix not in (".py", ".pyc", ".c", ".h")
 ]
 manual = [
     (str(ROOT / "README.md"), "viewer"),
