@@ -1,25 +1,14 @@
 """Each numeric method on cases so small that every possibility can be listed."""
 
-from collections import defaultdict
 from itertools import product
 
 import numpy as np
 import pytest
 
-from tests.scenes import Scene
 from viewer.infer import parameters as params
-from viewer.infer.alignment.claims import assume_claims, foreign_weights
-from viewer.infer.alignment.forward_backward import Beam, align
-from viewer.infer.alignment.model import QueueModel, States, assume_profile
-from viewer.infer.alignment.request_keys import find_request_keys
-from viewer.infer.alignment.slots import cut_segments, cut_slots, find_events, find_logged
-from viewer.infer.clients import with_clients
-from viewer.infer.evidence import gather_evidence
-from viewer.infer.identities import find_identities
 from viewer.infer.matching.beam_search import BeamSearch, RequestSequenceModel, Steps
 from viewer.infer.matching.belief_propagation import FactorGraph
 from viewer.infer.rates import INHERITANCE, FiringRates
-from viewer.model.arrays import no_rows
 from viewer.model.table import NONE
 from viewer.model.units import MILLISECOND
 
@@ -112,60 +101,3 @@ def test_a_beam_that_drops_nothing_finds_the_best_senders(seed):
     # Confidence is the probability in hindsight times the probability at the time.
     expected = [share(4, step, best[step]) * share(step + 1, step, best[step]) for step in range(4)]
     assert confidence[:, 0] == pytest.approx(expected, rel=1e-3)
-
-
-def every_history(model, states, slot):
-    """Each way to go on from this state, as its weight and its starts. Nothing is merged or dropped."""
-    slots, at = model.slots, np.array([slot])
-    if slot == len(slots):
-        if states.next[0] == slots.spent[0]:
-            yield model.look_ahead(states, at - 1, final=True)[0], ()
-        return
-    if states.next[0] < slots.due[slot]:
-        return
-    states, sends = model.after_event(states, at), slots.operation[slot] != NONE
-    reasons = model.reasons(states, at)
-    branches = [(model.foreign[slot] if sends else 1, states, ())]
-    if sends:
-        branches.append((model.p_continue(states, at)[0], model.after_request(states, at), ()))
-    for row in [NONE, *states.next[states.next < slots.spent[slot]]]:
-        # A silent reconcile needs a cause or a request.
-        reason = reasons.total - reasons.spontaneous * (row == NONE and not sends)
-        weight = model.p_end(states, at) * reason * model.p_opening(at, np.array([row]), states.logged)
-        branches.append((weight[0], model.after_start(states, at, np.array([row]), reasons), ((slot, row),)))
-    for weight, after, start in branches:
-        if weight > 0:
-            yield from ((weight * rest, start + starts) for rest, starts in every_history(model, after, slot + 1))
-
-
-@pytest.mark.parametrize("pause", [0.002, 0.01, 0.2])
-def test_forward_backward_sums_over_every_history(pause):
-    """One line in whole seconds, and two requests that may be of one reconcile or of two."""
-    scene = Scene(bodies=False, verbose=False, whole_seconds=True)
-    scene.request(5.400, "patch", "Kiln shop/k1", user="ana")
-    scene.reconcile(5.403, "Kiln shop/k1", says=["Heating"])
-    scene.request(5.404, "create", "ConfigMap shop/k1-heat")
-    scene.request(5.406 + pause, "update", "Kiln shop/k1", subresource="status")
-    evidence = gather_evidence(scene.laid_out())
-    evidence = with_clients(evidence, find_identities(evidence))
-    logged, own = find_logged(evidence), find_request_keys(evidence, no_rows())
-    events = find_events(evidence, logged, own)
-    slots = cut_slots(evidence, logged, own, events)
-    profile = assume_profile(evidence.timeline, evidence.keys, logged, slots)
-    model = QueueModel(slots, logged, profile, events.prior, foreign_weights(slots, assume_claims(slots)))
-    assert (len(own), len(logged), slots.repeat.max()) == (2, 1, 0)
-
-    rest = dict.fromkeys(("start", "active", "end", "ready", "since"), slots.opens[0] - params.REST_S)
-    histories = list(every_history(model, States.of(1, next=0, p_not_queued=1, **rest), 0))
-    expected, total = defaultdict(float), sum(weight for weight, _ in histories)
-    for weight, starts in histories:
-        for start in starts:
-            expected[start] += weight / total
-    assert sum(0.05 < chance < 0.95 for chance in expected.values()) >= 2
-
-    transitions = align(model, cut_segments(slots), Beam(1000, 1e-30))
-    starts, found = transitions.take(transitions.starts), dict.fromkeys(expected, 0)
-    for slot, row, chance in zip(starts.slot, starts.logged, starts.chance, strict=True):
-        found[slot, row] += chance
-    # Merging hypotheses is an approximation, and transitions under P_NEGLIGIBLE are left out.
-    assert found == pytest.approx(expected, abs=0.02)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from enum import IntEnum
 from functools import cache
+from pathlib import Path
 from threading import Lock
 from typing import Any, Final
 
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from viewer.compiled.building import current_library
 
-_COLUMN: Final = struct.Struct("PPqq")  # name, data, length, type
+_COLUMN: Final = struct.Struct("PPqqq")  # name, data, length, type, stride
 _TYPES: Final = {np.dtype(letter): ord(letter) for letter in "dqiIB?"}
 _loading: Final = Lock()
 
@@ -44,27 +45,37 @@ class Arguments:
     def __init__(self, **values: object) -> None:
         self._columns = [(ctypes.c_char_p(name.encode()), array) for name, array in _flattened("", values)]
         self.packed = b"".join(
-            _COLUMN.pack(ctypes.c_void_p.from_buffer(name).value, array.ctypes.data, array.size, _TYPES[array.dtype])
+            _COLUMN.pack(_address(name), array.ctypes.data, array.size, _TYPES[array.dtype], array.itemsize)
             for name, array in self._columns
         )
 
 
+class Library:
+    def __init__(self, path: Path) -> None:
+        self._loaded = loaded = ctypes.CDLL(str(path))
+        loaded.begin_call.argtypes = (ctypes.c_void_p, ctypes.c_char_p, ctypes.c_int64, ctypes.POINTER(_Outcome))
+        loaded.end_call.argtypes, loaded.end_call.restype = (ctypes.c_void_p,), None
+
+    def run(self, kernel: str, /, *prepared: Arguments, **values: object) -> dict[str, NDArray[Any]]:
+        outcome, own, function = _Outcome(), Arguments(**values), getattr(self._loaded, f"kernel_{kernel}")
+        packed = b"".join(each.packed for each in (own, *prepared))
+        try:
+            status = self._loaded.begin_call(function, packed, len(packed) // _COLUMN.size, outcome)
+            if status == _Status.NO_MEMORY:
+                raise MemoryError
+            if status == _Status.BAD_ARGUMENT:
+                raise TypeError(f"{kernel}: {outcome.culprit.decode()} is missing, or of another type")
+            results = ctypes.string_at(outcome.results, outcome.result_count * _COLUMN.size)
+            return {ctypes.string_at(name).decode(): _copied(*rest) for name, *rest in _COLUMN.iter_unpack(results)}
+        finally:
+            self._loaded.end_call(outcome.call)
+
+
 def run(kernel: str, /, *prepared: Arguments, **values: object) -> dict[str, NDArray[Any]]:
-    """The arrays that the kernel gives, by name. Other threads run meanwhile."""
+    """The arrays that one of the package's kernels gives, by name. Other threads run meanwhile."""
     with _loading:
-        library = _library()
-    outcome, own = _Outcome(), Arguments(**values)
-    packed = b"".join(each.packed for each in (own, *prepared))
-    try:
-        status = library.begin_call(getattr(library, f"kernel_{kernel}"), packed, len(packed) // _COLUMN.size, outcome)
-        if status == _Status.NO_MEMORY:
-            raise MemoryError
-        if status == _Status.BAD_ARGUMENT:
-            raise TypeError(f"{kernel}: {outcome.culprit.decode()} is missing, or of another type")
-        results = ctypes.string_at(outcome.results, outcome.result_count * _COLUMN.size)
-        return {ctypes.string_at(name).decode(): _copied(*rest) for name, *rest in _COLUMN.iter_unpack(results)}
-    finally:
-        library.end_call(outcome.call)
+        library = _own_library()
+    return library.run(kernel, *prepared, **values)
 
 
 def _flattened(prefix: str, values: Mapping[str, Any]) -> Iterator[tuple[str, NDArray[Any]]]:
@@ -81,15 +92,15 @@ def _flattened(prefix: str, values: Mapping[str, Any]) -> Iterator[tuple[str, ND
             yield prefix + name, array
 
 
-def _copied(data: int, length: int, letter: int) -> NDArray[Any]:
-    array = np.empty(length, np.dtype(chr(letter)).str)
-    ctypes.memmove(array.ctypes.data, data, array.nbytes)
-    return array
+def _address(text: ctypes.c_char_p) -> int | None:
+    return ctypes.c_void_p.from_buffer(text).value
+
+
+def _copied(data: int, length: int, letter: int, stride: int) -> NDArray[Any]:
+    memory = (ctypes.c_char * (length * stride)).from_address(data)
+    return np.ndarray(length, np.dtype(chr(letter)).str, memoryview(memory), strides=stride).copy()
 
 
 @cache
-def _library() -> ctypes.CDLL:
-    library = ctypes.CDLL(str(current_library()))
-    library.begin_call.argtypes = (ctypes.c_void_p, ctypes.c_char_p, ctypes.c_int64, ctypes.POINTER(_Outcome))
-    library.end_call.argtypes, library.end_call.restype = (ctypes.c_void_p,), None
-    return library
+def _own_library() -> Library:
+    return Library(current_library())

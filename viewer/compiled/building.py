@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
 
@@ -24,15 +25,19 @@ def current_library() -> Path:
 
 
 def build() -> Path:
-    """The library. `CC` and `CFLAGS` are heeded, and the compiler's own messages go to standard error."""
+    return compile_library(sorted(_PACKAGE.rglob("*.c")), _LIBRARY)
+
+
+def compile_library(sources: Sequence[Path], library: Path) -> Path:
+    """`CC` and `CFLAGS` are heeded, and the compiler's own messages go to standard error."""
     # Zig would otherwise compile for this very processor, and keep debugging information.
     compiler = system_compiler() or [sys.executable, "-m", "ziglang", "cc", "-mcpu=baseline", "-s"]
     flags = [*_FLAGS, *shlex.split(os.environ.get("CFLAGS", "")), "-I", str(_PACKAGE)]
-    with tempfile.TemporaryDirectory(dir=_LIBRARY.parent) as folder:  # other processes may be loading the old one
-        built = Path(folder, _LIBRARY.name)
-        if subprocess.run([*compiler, *flags, *sorted(_PACKAGE.rglob("*.c")), "-o", built, "-lm"]).returncode:
+    with tempfile.TemporaryDirectory(dir=library.parent) as folder:  # other processes may be loading the old one
+        built = Path(folder, library.name)
+        if subprocess.run([*compiler, *flags, *sources, "-o", built, "-lm"]).returncode:
             raise OSError("The C files did not compile. With no C compiler, install Stormscope again with pip.")
-        return built.replace(_LIBRARY)
+        return built.replace(library)
 
 
 def system_compiler() -> list[str]:

@@ -10,6 +10,7 @@ typedef struct {
     const char *name;
     const void *data;
     int64_t length, type;
+    int64_t stride;  // bytes from one element to the next
 } Column;
 
 // As `_Status` in __init__.py.
@@ -95,9 +96,9 @@ void *reserve(Call *call, void *pointer, int64_t count, size_t size) {
     return block + 1;
 }
 
-void give(Call *call, const char *name, char type, const void *data, int64_t count) {
+void give(Call *call, const char *name, char type, const void *data, int64_t count, size_t stride) {
     RESERVE(call, call->results, call->result_count + 1);
-    call->results[call->result_count++] = (Column){name, data, count, type};
+    call->results[call->result_count++] = (Column){name, data, count, type, (int64_t)stride};
 }
 
 // The results last until `end_call`, which must follow whatever the status.

@@ -44,13 +44,15 @@ int64_t number(Call *call, const char *name);          // one int or bool
 // Makes room for `count` elements at `pointer`, which is NULL or came from NEW or RESERVE. It may move.
 #define RESERVE(call, pointer, count) ((pointer) = reserve(call, pointer, count, sizeof *(pointer)))
 // Hands the first `count` elements back to Python, under this name. `pointer` came from NEW or RESERVE.
-#define GIVE(call, name, pointer, count)                                                                      \
-    give(call, name, _Generic(*(pointer), double: 'd', int64_t: 'q', int32_t: 'i', uint32_t: 'I', uint8_t: 'B', \
-                              bool: '?'), pointer, count)
+#define GIVE(call, name, pointer, count) give(call, name, TYPE_OF(*(pointer)), pointer, count, sizeof *(pointer))
+// The same for one field of an array of structs.
+#define GIVE_FIELD(call, name, pointer, field, count) \
+    give(call, name, TYPE_OF((pointer)->field), &(pointer)->field, count, sizeof *(pointer))
+#define TYPE_OF(value) _Generic(value, double: 'd', int64_t: 'q', int32_t: 'i', uint32_t: 'I', uint8_t: 'B', bool: '?')
 
 void *allocate(Call *call, int64_t count, size_t size);
 void *reserve(Call *call, void *pointer, int64_t count, size_t size);
-void give(Call *call, const char *name, char type, const void *data, int64_t count);
+void give(Call *call, const char *name, char type, const void *data, int64_t count, size_t stride);
 
 // `fmin` and `fmax` are calls into the C library, as they must handle NaN.
 static inline double lesser(double a, double b) { return a < b ? a : b; }

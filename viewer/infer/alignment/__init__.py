@@ -5,19 +5,21 @@ reconciles that logged something, in order but perhaps stamped only to the secon
 
 1. `request_keys` gives each operation to a key, so that keys can be aligned apart.
 2. `slots` cuts each key's time into the places where a reconcile can start.
-3. `model` gives the probability of each thing that can happen at a slot, from a profile of the controller.
+3. model.h gives the probability of each thing that can happen at a slot, from a `profile` of the controller.
 4. `forward_backward` sums over all the histories that the model allows, and picks one to show.
 5. Steps 3 and 4 are repeated on a sample to learn the profile and the firing rates (expectation-maximisation).
 6. `history` reads bounds, silent reconciles, senders and causes off the result.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from viewer.infer import parameters as params
 from viewer.infer.alignment.claims import Claims, assume_claims, foreign_weights, learn_claims
-from viewer.infer.alignment.forward_backward import Beam, align
-from viewer.infer.alignment.history import read_history, to_solution
-from viewer.infer.alignment.model import QueueModel, assume_profile, cause_probabilities, learn_profile, lenient
+from viewer.infer.alignment.forward_backward import Beam, QueueModel, align
+from viewer.infer.alignment.history import History, joined, read_history, to_solution
+from viewer.infer.alignment.profile import assume_profile, learn_profile, lenient
 from viewer.infer.alignment.request_keys import find_request_keys
 from viewer.infer.alignment.slots import (
     LoggedReconciles,
@@ -38,6 +40,7 @@ from viewer.infer.solution import Solution
 from viewer.model.arrays import expand_ranges, flags_at, lookup, paired, previous_in_group
 from viewer.model.objects import Effect
 from viewer.model.table import NONE, Array
+from viewer.processes import own_cores
 
 
 def solve(evidence: Evidence, credited: Array) -> Solution:
@@ -56,9 +59,12 @@ def solve(evidence: Evidence, credited: Array) -> Solution:
     # A crowd of reconciles needs a wider search, and a log short enough to learn from whole can afford one throughout.
     wide = is_crowded(segments, slots, logged) | (len(sample) == len(segments))
     parts = ((segments.take(wide), Beam(*params.WIDE_BEAM)), (segments.take(~wide), Beam(*params.NARROW_BEAM)))
-    history = read_history(
-        model, (align(model, batch, beam) for part, beam in parts if len(part) for batch in batches(part))
-    )
+
+    def read(job: tuple[Segments, Beam]) -> History:
+        return read_history(model, *align(model, *job))
+
+    with ThreadPoolExecutor(own_cores()) as threads:
+        history = joined(model, threads.map(read, [(batch, beam) for part, beam in parts for batch in batches(part)]))
     return to_solution(evidence, model, history, logged, events, candidates)
 
 
@@ -75,12 +81,11 @@ def _learn_model(
     for _ in range(params.LEARNING_ROUNDS):
         rate = np.minimum(rate, _p_changed(evidence, events, slots, claims))
         model = QueueModel(slots, logged, profile, rate, foreign_weights(slots, claims))
-        transitions = align(model, sample, Beam(*params.LEARNING_BEAM))
+        transitions, causes = align(model, sample, Beam(*params.LEARNING_BEAM))
         profile = learn_profile(assumed, keys, logged, slots, transitions)
         claims = learn_claims(slots, claims, in_sample, transitions)
-        starts = transitions.take(transitions.starts)
-        causes = cause_probabilities(model, starts)
-        fired = np.bincount(causes.event, causes.fired * starts.chance[causes.start], len(events))[rows]
+        causes = causes.take(causes.event >= 0)
+        fired = np.bincount(causes.event, causes.chance, len(events))[rows]
         # Transitions too unlikely to keep leave a little probability uncounted.
         fired = np.clip(fired, rate[rows] / limit, 0.9999)
         ratio = (fired / (1 - fired)) / (rate[rows] / (1 - rate[rows]))

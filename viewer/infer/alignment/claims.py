@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from viewer.infer import parameters as params
-from viewer.infer.alignment.model import Transitions
+from viewer.infer.alignment.profile import Transitions
 from viewer.infer.alignment.slots import INSTANT, Slots
 from viewer.model.arrays import group_ids
 from viewer.model.table import NONE, Array

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from viewer.infer import parameters as params
-from viewer.infer.alignment.model import QueueModel, Transitions, cause_probabilities, silent_shares
+from viewer.infer.alignment.forward_backward import SPONTANEOUS, TIMER, QueueModel, StartCauses
+from viewer.infer.alignment.profile import Transitions, silent_shares
 from viewer.infer.alignment.request_keys import RequestKeys
 from viewer.infer.alignment.slots import LoggedReconciles, confusable
 from viewer.infer.events import Events, timer_cause
@@ -22,8 +23,6 @@ from viewer.model.reconciles import LIKELY, Cause, Link, RuleBasis
 from viewer.model.table import NONE, Array, Flag, Number, Row, Table
 from viewer.model.timeline import Timeline
 from viewer.model.units import SECOND
-
-_TIMER, _SPONTANEOUS = -2, -3
 
 
 class _Placements(Table):
@@ -39,7 +38,7 @@ class _Placements(Table):
 
 class _Causes(Table):
     number: Number
-    event: Row  # or _TIMER, or _SPONTANEOUS
+    event: Row  # as in `StartCauses`
     chance: Weight
 
 
@@ -49,8 +48,8 @@ class History(NamedTuple):
     causes: _Causes
 
 
-def read_history(model: QueueModel, parts: Iterable[Transitions]) -> History:
-    starts, requests, causes = zip(*(_read_batch(model, transitions) for transitions in parts), strict=True)
+def joined(model: QueueModel, parts: Iterable[History]) -> History:
+    starts, requests, causes = zip(*parts, strict=True)
     placed, sent = _Placements.concat(starts), _Placements.concat(requests)
     # Two segments can each place the same reconcile at their common edge. The less sure one keeps a silent one.
     placed = placed.take(np.lexsort((-placed.chance, placed.number)))
@@ -60,7 +59,7 @@ def read_history(model: QueueModel, parts: Iterable[Transitions]) -> History:
     return History(placed.take(first), sent, _summed(_Causes.concat(causes)))
 
 
-def _read_batch(model: QueueModel, transitions: Transitions) -> History:
+def read_history(model: QueueModel, transitions: Transitions, found: StartCauses) -> History:
     logged, sends = transitions.logged != NONE, model.slots.operation[transitions.slot] != NONE
     number = np.where(logged, transitions.logged, len(model.logged) + transitions.opened)
     alike = group_ids(transitions.slot, number)[0]
@@ -73,20 +72,9 @@ def _read_batch(model: QueueModel, transitions: Transitions) -> History:
         dated=sends | (transitions.prompt + transitions.lingered > LIKELY),
         chance=np.bincount(alike, transitions.chance)[alike],
     )
-    starts, number = transitions.take(transitions.starts), number[transitions.starts]
-    found = cause_probabilities(model, starts)
-    causes = [
-        _Causes.of(
-            len(found.start),
-            number=number[found.start],
-            event=found.event,
-            chance=found.fired * starts.chance[found.start],
-        ),
-        _Causes.of(len(number), number=number, event=_TIMER, chance=found.timer * starts.chance),
-        _Causes.of(len(number), number=number, event=_SPONTANEOUS, chance=found.spontaneous * starts.chance),
-    ]
+    causes = _Causes.of(len(found), number=number[found.transition], event=found.event, chance=found.chance)
     placed, sent = transitions.chosen & transitions.starts & logged, transitions.chosen & sends
-    return History(placements.take(placed), placements.take(sent), _summed(_Causes.concat(causes)))
+    return History(placements.take(placed), placements.take(sent), _summed(causes))
 
 
 def _summed(causes: _Causes) -> _Causes:
@@ -123,7 +111,7 @@ def to_solution(
     causes = history.causes.take(np.isin(history.causes.number, numbers))
     place, is_event = np.searchsorted(numbers, causes.number), causes.event >= 0
     timed, spontaneous = (
-        np.bincount(place, causes.chance * (causes.event == each), len(key)) for each in (_TIMER, _SPONTANEOUS)
+        np.bincount(place, causes.chance * (causes.event == each), len(key)) for each in (TIMER, SPONTANEOUS)
     )
     unaligned = np.bincount(place, causes.chance, len(key)) < params.P_WORTH_LISTING
     plausible = events.take((events.cause == Cause.WATCH) & (events.prior >= params.P_PLAUSIBLE))

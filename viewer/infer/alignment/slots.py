@@ -26,6 +26,7 @@ from viewer.model.arrays import (
     group_ids,
     lookup,
     rank_in_group,
+    rows_by_group,
     run_starts,
     sum_before,
 )
@@ -453,6 +454,7 @@ class Segments(Table):
     core: Row
     core_end: Row
     end: Row
+    last_request: Row  # the key's last slot before `begin` with a request that is likely its own
 
 
 def cut_segments(slots: Slots) -> Segments:
@@ -466,7 +468,10 @@ def cut_segments(slots: Slots) -> Segments:
         np.maximum(core - params.SLOT_MARGIN, first[core]),
         np.minimum(core_end + params.SLOT_MARGIN, last[core]),
     )
-    return Segments.of(len(core), begin=begin, core=core, core_end=core_end, end=end)
+    requests = np.flatnonzero(slots.chance >= LIKELY)
+    last_request = lookup(requests, np.searchsorted(requests, begin) - 1)
+    last_request = np.where(last_request >= first[core], last_request, NONE)
+    return Segments.of(len(core), begin=begin, core=core, core_end=core_end, end=end, last_request=last_request)
 
 
 def is_crowded(segments: Segments, slots: Slots, logged: LoggedReconciles) -> Array:
@@ -476,10 +481,8 @@ def is_crowded(segments: Segments, slots: Slots, logged: LoggedReconciles) -> Ar
 
 
 def batches(segments: Segments) -> Iterator[Segments]:
-    """Segments of like length together, so that few steps are taken for a lone long one."""
-    length = segments.end - segments.begin
-    order = np.argsort(length, kind="stable")
-    for rows in np.split(order, np.flatnonzero(run_starts(np.cumsum(length[order]) // params.SLOTS_PER_BATCH))[1:]):
+    batch = np.cumsum(segments.end - segments.begin) // params.SLOTS_PER_BATCH
+    for rows in rows_by_group(np.cumsum(run_starts(batch)) - 1):
         yield segments.take(rows)
 
 
