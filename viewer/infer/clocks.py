@@ -77,10 +77,11 @@ def with_clocks(evidence: Evidence, identities: Identities, offsets: Mapping[str
         offset[process], error[process], basis[process] = estimator.confirm(int(moved[len(moved) // 2]))
     processes = timeline.processes.updated(clock_offset=offset, clock_error=error, clock_basis=basis)
     timeline = replace(timeline, processes=processes)
-    return replace(evidence, timeline=_shifted(timeline, offset) if offset.any() else timeline)
+    return replace(evidence, timeline=shifted(timeline, offset) if offset.any() else timeline)
 
 
-def _shifted(timeline: Timeline, offset: Array) -> Timeline:
+def shifted(timeline: Timeline, offset: Array) -> Timeline:
+    """With each process's offset, in nanoseconds, added to the times of its lines and reconciles."""
     lines, reconciles = timeline.lines, timeline.reconciles
     moved = offset[timeline.controllers.process[reconciles.controller]]
     time = np.where(lines.time == NONE, NONE, lines.time + lookup(offset, lines.process, 0))
