@@ -9,7 +9,8 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from viewer.ingest.audit import Event, event_table
+from viewer.ingest.audit import NUMBERED_WITH_EVENTS, Event, EventColumns, columns_of, event_table
+from viewer.ingest.coded import Coded
 from viewer.ingest.dialects.interpretation import InterpretedRecord, Interpreter, MessageFields
 from viewer.ingest.encodings.entry import Entry
 from viewer.ingest.encodings.json_text import multi_line_documents, parse_json
@@ -18,13 +19,25 @@ from viewer.ingest.encodings.text import decode_klog, decode_text
 from viewer.ingest.envelopes import BARE, Wrapping
 from viewer.ingest.go_tests import TestMark, is_test_line
 from viewer.ingest.limits import LONGEST_COLUMN_TEXT
-from viewer.ingest.rows import NO_TIME, DraftLogs, Interner, Rows
+from viewer.ingest.rows import NO_ROWS, NO_TIME, DraftLogs, Interner, Rows
 from viewer.ingest.sources.kubectl_text import instead_of_table
 from viewer.ingest.timestamps import Stamp, parse_stamp, runs_backwards
 from viewer.ingest.watch import DecodedWatch, watch_table
 from viewer.model.recording import Level, SkippedLines
 from viewer.model.table import NONE, Array
 from viewer.model.units import MILLISECOND, SECOND
+
+
+class LogColumns(NamedTuple):
+    """Log records by column. The values of each are in the order of their first rows."""
+
+    record: Array
+    stamps: Array  # a row for each part of a `Stamp`
+    message_fields: Coded[MessageFields]
+    kind: Coded[str]
+    namespace: Coded[str]
+    name: Coded[str]
+    reconcile_id: Coded[str]
 
 
 @dataclass
@@ -34,17 +47,18 @@ class Draft:
     log_records: list[int] = field(default_factory=list)
     stamps: list[Stamp] = field(default_factory=list)
     interpreted: list[InterpretedRecord] = field(default_factory=list)
+    columns: LogColumns | None = None  # in place of the three above
     wrappings: list[Wrapping] = field(default_factory=list)  # may be left empty if no record has any
     captured: Array | None = None  # in place of `wrappings`, where those hold nothing but a container runtime's time
     event_records: list[int] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    event_columns: EventColumns | None = None  # in place of `events`
     watch_records: list[int] = field(default_factory=list)
     watched: list[DecodedWatch] = field(default_factory=list)
     skipped: dict[int, str] = field(default_factory=dict)  # the reason, by record
     formats: dict[tuple[tuple[str, ...], str], None] = field(default_factory=dict)  # envelopes and encoding
     test_marks: list[TestMark] = field(default_factory=list)
     begun: int = NONE  # when the file says that it was begun
-    last_stamp: object = None  # as it was written, where the fast path keeps track of it
 
     def runs_backwards(self) -> bool:
         return runs_backwards(np.array([stamp[0] for stamp in self.stamps]))
@@ -61,29 +75,39 @@ class Draft:
             column.reverse()
 
     def rows(self, interner: Interner) -> Rows:
-        skipped = SkippedLines.of(
-            len(self.skipped), record=list(self.skipped), reason=interner.ids(self.skipped.values())
-        )
-        audit = event_table(self.events, np.array(self.event_records), interner)
-        watch = watch_table(self.watched, np.array(self.watch_records), interner)
+        skipped, audit, watch = NO_ROWS.skipped, NO_ROWS.audit, NO_ROWS.watch
+        if self.skipped:
+            reasons = interner.ids(self.skipped.values())
+            skipped = SkippedLines.of(len(reasons), record=list(self.skipped), reason=reasons)
+        if not self.event_records:
+            interner.ids(NUMBERED_WITH_EVENTS)
+        else:
+            audit = event_table(self.event_columns or columns_of(self.events), np.array(self.event_records), interner)
+        if self.watched:
+            watch = watch_table(self.watched, np.array(self.watch_records), interner)
         rows = Rows(self._logs(interner), audit, watch, skipped)
         return rows.skipping(np.zeros(len(rows.logs), bool), rows.audit.time == NONE, interner[NO_TIME])
 
-    def _logs(self, interner: Interner) -> DraftLogs:
-        if not self.interpreted:
-            return DraftLogs.of()
+    def _by_column(self) -> LogColumns:
         message_fields, *subjects = zip(*self.interpreted, strict=True)
-        columns = _message_columns(message_fields, interner)
-        columns |= dict(zip(("kind", "namespace", "name", "reconcile_id"), map(interner.ids, subjects), strict=True))
-        time, timestamp_resolution, missing_parts = (
-            np.fromiter(chain.from_iterable(self.stamps), np.int64).reshape(-1, 3).T.copy()
-        )
+        distinct: dict[MessageFields, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(distinct.__getitem__, message_fields), np.int64)
+        stamps = np.fromiter(chain.from_iterable(self.stamps), np.int64).reshape(-1, 3).T.copy()
+        return LogColumns(np.array(self.log_records), stamps, Coded(list(distinct), codes), *map(Coded.of, subjects))
+
+    def _logs(self, interner: Interner) -> DraftLogs:
+        if not (self.columns or self.interpreted):
+            return NO_ROWS.logs
+        given = self.columns or self._by_column()
+        columns = _message_columns(given.message_fields, interner)
+        columns |= {name: getattr(given, name).ids(interner) for name in ("kind", "namespace", "name", "reconcile_id")}
+        time, timestamp_resolution, missing_parts = given.stamps
         due = columns.pop("due")
         until_due = (due - time + MILLISECOND // 2) // MILLISECOND * MILLISECOND
         columns["delay"] = np.where((due >= time) & (missing_parts == 0), until_due, columns["delay"])
         logs = DraftLogs.of(
             len(time),
-            record=self.log_records,
+            record=given.record,
             time=time,
             timestamp_resolution=timestamp_resolution,
             missing_parts=missing_parts,
@@ -109,13 +133,10 @@ def _with_outer_times(logs: DraftLogs, outer: Array, prompt: Array | bool) -> Dr
     )
 
 
-def _message_columns(message_fields: tuple[MessageFields, ...], interner: Interner) -> dict[str, Array]:
-    distinct: dict[MessageFields, int] = defaultdict(count().__next__)
-    which = np.fromiter(map(distinct.__getitem__, message_fields), np.int64)
-    cells = dict(zip(MessageFields._fields, zip(*distinct, strict=True), strict=True))
+def _message_columns(message_fields: Coded[MessageFields], interner: Interner) -> dict[str, Array]:
     return {
-        name: (interner.ids(values) if isinstance(values[0], str) else np.array(values, np.int64))[which]
-        for name, values in cells.items()
+        name: (interner.ids(cells) if isinstance(cells[0], str) else np.array(cells, np.int64))[message_fields.codes]
+        for name, cells in zip(MessageFields._fields, zip(*message_fields.values, strict=True), strict=True)
     }
 
 

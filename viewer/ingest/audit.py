@@ -1,7 +1,8 @@
 """Audit events as columns. Typed decoding skips the fields not needed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from operator import attrgetter
 from typing import Any, Final
 from urllib.parse import unquote, unquote_plus
@@ -11,10 +12,13 @@ import numpy as np
 from msgspec import Raw, Struct
 
 from viewer.ingest.bodies import digest_columns, replicas_in
+from viewer.ingest.coded import Coded, renumbered
+from viewer.ingest.encodings.members import Members, Syntax
 from viewer.ingest.limits import LONGEST_OPERATION
 from viewer.ingest.rows import Interner
 from viewer.ingest.timestamps import parse_utc_column
 from viewer.ingest.webhooks import webhook_columns
+from viewer.model.arrays import mask_of
 from viewer.model.recording import AuditEvents, Verb
 from viewer.model.table import NONE, Array
 
@@ -85,11 +89,12 @@ class Event(Struct, gc=False, rename="camel"):
 decode_event: Final = msgspec.json.Decoder(Event, strict=False).decode
 BAD_EVENT: Final = (ValueError, RecursionError, msgspec.MsgspecError)
 
+NUMBERED_WITH_EVENTS: Final = ("scale", "namespaces")  # also where there are none, as ids break ties in the inference
 _VERBS: Final = {verb.name.lower(): int(verb) for verb in Verb}
-_EDITS: Final = frozenset({"create", "update", "patch"})
-_REMOVALS: Final = frozenset({"delete", "deletecollection", "create"})  # an eviction is a create
-_WRITES: Final = _EDITS | _REMOVALS
-_COLLECTION_VERBS: Final = frozenset({"list", "watch", "deletecollection"})
+_EDITS: Final = (Verb.CREATE, Verb.UPDATE, Verb.PATCH)
+_DELETES: Final = (Verb.DELETE, Verb.DELETECOLLECTION)
+_WRITES: Final = (*_EDITS, *_DELETES)
+_COLLECTION_VERBS: Final = (Verb.LIST, Verb.WATCH, Verb.DELETECOLLECTION)
 # An `=` inside a value is escaped in a URI, so these need no `&` in front, which would make them slow.
 _LIST_OPTIONS: Final = {
     "paged": re.compile(r"limit=[1-9]"),
@@ -102,90 +107,156 @@ _FIELD_MANAGER: Final = re.compile(r"fieldManager=([^&]+)")
 _UNFINISHED: Final = ("RequestReceived", "ResponseStarted")
 
 
-def event_table(events: Sequence[Event], records: Array, interner: Interner) -> AuditEvents:
+EventColumns = dict[str, Coded[Any]]
+"""By the fields of `Event`. The values of each are in the order of their first rows."""
+
+_FIELDS: Final = msgspec.structs.fields(Event)
+
+
+@cache
+def _array_decoder(item: Any) -> Callable[[bytes], list[Any]]:
+    return msgspec.json.Decoder(list[item], strict=False).decode
+
+
+def columns_of(events: Sequence[Event]) -> EventColumns:
+    columns, rows = zip(*map(msgspec.structs.astuple, events), strict=True), np.arange(len(events))
+    return {field.name: Coded(cells, rows) for field, cells in zip(_FIELDS, columns, strict=True)}
+
+
+def decode_events(members: Members) -> EventColumns | None:
+    """As `decode_event` on each line, with each distinct value decoded once. None unless all are plainly events."""
+    required = {field.encode_name for field in _FIELDS if field.required}
+    for shape in members.shapes:
+        keys = set(shape.keys)
+        if shape.syntax != Syntax.JSON or not required <= keys or None in keys or len(keys) < len(shape.keys):
+            return None
+    columns, is_decoded = {}, np.zeros(len(members.values) + 1, bool)
+    try:
+        for field in _FIELDS:
+            # A line without the member has the value past the last.
+            used, codes = renumbered(members.named(field.encode_name) % len(is_decoded), len(is_decoded))
+            is_absent = used == len(members.values)
+            values = _array_decoder(field.type)(members.array_of(used[~is_absent]))
+            if is_absent.any():
+                values.insert(is_absent.argmax(), field.default)
+            columns[field.name], is_decoded[used] = Coded(values, codes), True
+        _array_decoder(Raw)(members.array_of(np.flatnonzero(~is_decoded[:-1])))  # the others must be JSON too
+    except BAD_EVENT:
+        return None
+    return columns
+
+
+def event_table(events: EventColumns, records: Array, interner: Interner) -> AuditEvents:
     """An event whose stamp cannot be read gets the time NONE."""
 
-    def texts(path: str, rows: Sequence[Any] = events) -> Array:
-        return interner.ids(map(attrgetter(path), rows))
+    def texts(column: Coded[Any], path: str) -> Array:
+        return column.ids(interner, attrgetter(path))
 
-    targets = [event.object_ref if event.object_ref is not _NO_TARGET else _target_in(event.uri) for event in events]
-    resource = texts("resource", targets)
-    digests = digest_columns([event.response_object for event in events], interner)
-    asked_name, given_name = texts("name", targets), digests.pop("name")
+    verb = events["verb"].array(lambda word: _VERBS.get(word, 0), np.uint8)
+    targets, status, bodies = _targets(events), events["response_status"], events["response_object"]
+    resource = texts(targets, "resource")
+    digests = {name: cells[bodies.codes] for name, cells in digest_columns(bodies.values, interner).items()}
+    asked_name, given_name = texts(targets, "name"), digests.pop("name")
     uid = digests.pop("uid")  # without a body, the answer to a delete may still name it
-    user = texts("user.username")
-    impersonated = interner.ids(event.impersonated_user.username if event.impersonated_user else "" for event in events)
-    subresource = texts("subresource", targets)
+    user = texts(events["user"], "username")
+    impersonated = events["impersonated_user"].ids(interner, lambda user: user.username if user else "")
+    subresource = texts(targets, "subresource")
     for row in np.flatnonzero((subresource == interner["scale"]) & ~digests["has_object"]).tolist():
-        digests["replicas"][row] = _replicas_sent_in(events[row].request_object)
-    code = np.array(
-        [event.response_status.code if abs(event.response_status.code) < 1000 else NONE for event in events]
-    )
+        digests["replicas"][row] = _replicas_sent_in(events["request_object"][row])
     return AuditEvents.of(
-        len(events),
+        len(records),
         record=records,
-        audit_id=texts("audit_id"),
-        complete=[event.stage not in _UNFINISHED for event in events],
-        verb=[_VERBS.get(event.verb, 0) for event in events],
+        audit_id=events["audit_id"].ids(interner),
+        complete=~events["stage"].array(_UNFINISHED.__contains__),
+        verb=verb,
         user=np.where(impersonated == 0, user, impersonated),
         impersonator=np.where(impersonated == 0, 0, user),
-        agent=texts("user_agent"),
-        manager=interner.ids(_manager(event) if event.verb in _EDITS else "" for event in events),
-        pod=interner.ids((event.user.extra.pod or event.addresses or ("",))[0] for event in events),
-        group=texts("api_group", targets),
+        agent=events["user_agent"].ids(interner),
+        manager=_managers(events, _is_any(verb, _EDITS), interner),
+        pod=_pods(events).ids(interner),
+        group=texts(targets, "api_group"),
         resource=resource,
         subresource=subresource,
-        namespace=np.where(resource == interner["namespaces"], 0, texts("namespace", targets)),
+        namespace=np.where(resource == interner["namespaces"], 0, texts(targets, "namespace")),
         name=np.where(asked_name == 0, given_name, asked_name),
-        uid=np.where(uid == 0, texts("response_status.details.uid"), uid),
-        code=code,
-        reason=texts("response_status.reason"),
-        message=texts("response_status.message"),
-        dry_run=["dryRun=" in event.uri or (event.verb in _REMOVALS and _asks_dry_run(event)) for event in events],
-        sent_version=[_sent_version(event) for event in events],
+        uid=np.where(uid == 0, texts(status, "details.uid"), uid),
+        code=status.array(lambda each: each.code if abs(each.code) < 1000 else NONE, np.int32),
+        reason=texts(status, "reason"),
+        message=texts(status, "message"),
+        dry_run=_dry_runs(events, verb),
+        sent_version=_sent_versions(events, verb),
         **_times(events),
-        **_list_options(events),
-        **webhook_columns([event.annotations if event.verb in _WRITES else None for event in events], interner),
+        **_list_options(events["uri"], _is_any(verb, _COLLECTION_VERBS)),
+        **webhook_columns(events["annotations"], _is_any(verb, _WRITES), interner),
         **digests,
     )
 
 
-def _times(events: Sequence[Event]) -> dict[str, Array]:
-    received = parse_utc_column([e.request_received_timestamp or e.timestamp or e.stage_timestamp for e in events])
-    time = parse_utc_column([e.stage_timestamp or e.timestamp or e.request_received_timestamp for e in events])
+def _is_any(verb: Array, verbs: Iterable[Verb]) -> Array:
+    return mask_of(np.array([*verbs]), max(Verb) + 1)[verb]
+
+
+def _targets(events: EventColumns) -> Coded[_Target]:
+    given = events["object_ref"]
+    rows = np.flatnonzero(given.array(lambda target: target is _NO_TARGET))
+    return given.replaced(rows, events["uri"].take(rows).mapped(lambda uri: msgspec.convert(target_of(uri), _Target)))
+
+
+def _managers(events: EventColumns, is_edit: Array, interner: Interner) -> Array:
+    programs = events["user_agent"].take(is_edit).mapped(lambda agent: agent.partition("/")[0])
+    named = events["uri"].take(is_edit).mapped(_FIELD_MANAGER.search)
+    rows = np.flatnonzero(named.array(bool))
+    managers = np.zeros(len(is_edit), np.int32)
+    managers[is_edit] = programs.replaced(rows, named.take(rows).mapped(lambda found: unquote_plus(found[1]))).ids(
+        interner
+    )
+    return managers
+
+
+def _pods(events: EventColumns) -> Coded[str]:
+    pods = events["user"].mapped(attrgetter("extra.pod"))
+    rows = np.flatnonzero(pods.array(bool))
+    return events["addresses"].replaced(rows, pods.take(rows)).mapped(lambda names: names[0] if names else "")
+
+
+def _times(events: EventColumns) -> dict[str, Array]:
+    names = ("request_received_timestamp", "timestamp", "stage_timestamp")
+    is_given = [events[name].array(bool) for name in names]
+    stamps = [parse_utc_column(events[name].values)[events[name].codes] for name in names]
+    received, time = np.select(is_given, stamps, NONE), np.select(is_given[::-1], stamps[::-1], NONE)
     plausible = (received <= time) & (time - received < LONGEST_OPERATION)
     return {"received": np.where(plausible, received, time), "time": time}
 
 
-def _list_options(events: Sequence[Event]) -> dict[str, Array]:
-    rows = [row for row, event in enumerate(events) if event.verb in _COLLECTION_VERBS]
-    queries = [events[row].uri.partition("?")[2] for row in rows]
-    columns = {name: np.zeros(len(events), bool) for name in _LIST_OPTIONS}
+def _list_options(uris: Coded[str], is_of_collection: Array) -> dict[str, Array]:
+    queries = uris.take(is_of_collection).mapped(lambda uri: uri.partition("?")[2])
+    columns = {name: np.zeros(len(is_of_collection), bool) for name in _LIST_OPTIONS}
     for name, option in _LIST_OPTIONS.items():
-        columns[name][rows] = list(map(bool, map(option.search, queries)))
+        columns[name][is_of_collection] = queries.mapped(option.search).array(bool)
     columns["paged"] |= columns["later_page"]
     return columns
 
 
-def _manager(event: Event) -> str:
-    named = _FIELD_MANAGER.search(event.uri)
-    return unquote_plus(named[1]) if named else event.user_agent.partition("/")[0]
-
-
-def _target_in(uri: str) -> _Target:
-    return msgspec.convert(target_of(uri), _Target)
-
-
-def _asks_dry_run(event: Event) -> bool:
+def _dry_runs(events: EventColumns, verb: Array) -> Array:
     """DeleteOptions come in the body: on their own, or inside an Eviction."""
-    has_options = event.verb != "create" or event.object_ref.subresource == "eviction" or "/eviction" in event.uri
-    return has_options and bool(_DRY_RUN_OPTION.search(event.request_object))
+    uris, creates = events["uri"], np.flatnonzero(verb == Verb.CREATE)
+    has_options = _is_any(verb, _DELETES)
+    has_options[creates] = uris.take(creates).array(lambda uri: "/eviction" in uri)
+    has_options[creates] |= events["object_ref"].take(creates).array(lambda target: target.subresource == "eviction")
+    dry_run = uris.array(lambda uri: "dryRun=" in uri)
+    dry_run[has_options] |= events["request_object"].take(has_options).mapped(_DRY_RUN_OPTION.search).array(bool)
+    return dry_run
 
 
-def _sent_version(event: Event) -> int:
-    version = str(event.object_ref.resource_version)
-    if not version and event.verb in ("patch", "update") and len(event.request_object):
-        version = _version_sent_in(event.request_object)
+def _sent_versions(events: EventColumns, verb: Array) -> Array:
+    stated = events["object_ref"].mapped(lambda target: str(target.resource_version))
+    versions = stated.array(_version_number, np.int64)
+    in_body = ~stated.array(bool) & _is_any(verb, (Verb.PATCH, Verb.UPDATE)) & events["request_object"].array(len)
+    versions[in_body] = events["request_object"].take(in_body).mapped(_version_sent_in).array(_version_number, np.int64)
+    return versions
+
+
+def _version_number(version: str) -> int:
     return int(version) if version.isdecimal() and len(version) < 19 else NONE
 
 

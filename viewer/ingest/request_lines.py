@@ -10,7 +10,7 @@ from typing import Final
 
 import numpy as np
 
-from viewer.ingest.audit import BAD_EVENT, Event, decode_event, event_table, target_of
+from viewer.ingest.audit import BAD_EVENT, Event, columns_of, decode_event, event_table, target_of
 from viewer.ingest.encodings.entry import Fields
 from viewer.ingest.encodings.json_text import parse_json, to_json
 from viewer.ingest.encodings.text import decode_klog, parse_pairs
@@ -50,7 +50,9 @@ def _converted(source: SourceRows, rows: Rows, lines: Array, audited: Array, int
         return rows
     lines, (events, latencies) = np.array(list(parsed)), zip(*parsed.values(), strict=True)
     time = rows.logs.time[lines]
-    audit = event_table(events, rows.logs.record[lines], interner).updated(time=time, received=time - latencies)
+    audit = event_table(columns_of(events), rows.logs.record[lines], interner).updated(
+        time=time, received=time - latencies
+    )
     # Controllers and metrics adapters serve requests with the same library, but those are not the cluster's.
     if not ((audit.resource != 0) & ((audit.group == 0) | (audit.verb >= Verb.CREATE))).any():
         return rows

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cache
 from itertools import count
-from typing import Final, TypeVar
+from typing import Any, Final, TypeVar
 
 import numpy as np
 
@@ -76,11 +77,15 @@ class Rows:
     @classmethod
     def concat(cls, parts: Sequence["Rows"]) -> "Rows":
         return cls(
-            DraftLogs.concat(part.logs for part in parts),
-            AuditEvents.concat(part.audit for part in parts),
-            DraftWatch.concat(part.watch for part in parts),
-            SkippedLines.concat(part.skipped for part in parts),
+            _joined(NO_ROWS.logs, [part.logs for part in parts]),
+            _joined(NO_ROWS.audit, [part.audit for part in parts]),
+            _joined(NO_ROWS.watch, [part.watch for part in parts]),
+            _joined(NO_ROWS.skipped, [part.skipped for part in parts]),
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # To pickle a hundred arrays one by one would take longer than to read a small file.
+        return _unpacked, tuple(map(_packed, self.tables()))
 
     def tables(self) -> tuple[DraftLogs, AuditEvents, DraftWatch, SkippedLines]:
         return self.logs, self.audit, self.watch, self.skipped
@@ -104,12 +109,45 @@ class Rows:
 
     def text_columns(self) -> Iterator[Array]:
         for table, names in zip(self.tables(), _TEXT_COLUMNS, strict=True):
-            yield from (getattr(table, name) for name in names)
+            yield from (getattr(table, name) for name in names) if len(table) else ()
 
     def renumber_texts(self, new_ids: Array) -> None:
         """In place, which is safe only while reading: no snapshot shares these columns yet."""
         for column in self.text_columns():
             column[:] = new_ids.take(column)
+
+
+NO_ROWS: Final = Rows(DraftLogs.of(), AuditEvents.of(), DraftWatch.of(), SkippedLines.of())
+
+
+def _joined(empty: _TableT, tables: list[_TableT]) -> _TableT:
+    filled = [table for table in tables if len(table)]
+    return empty.concat(filled) if filled else empty
+
+
+@cache
+def _widest_first(table: Any) -> list[tuple[str, np.dtype[Any]]]:
+    """The columns, in an order in which each is aligned if they lie end to end."""
+    types = [(name, np.dtype(column.dtype)) for name, column in table.columns().items()]
+    return sorted(types, key=lambda each: -each[1].itemsize)
+
+
+def _packed(table: Table) -> tuple[int, bytearray]:
+    kind: type = type(table)
+    layout = _widest_first(kind) if (length := len(table)) else []
+    return length, bytearray().join([np.ascontiguousarray(getattr(table, name), dtype).data for name, dtype in layout])
+
+
+def _unpacked(*packed: tuple[int, bytearray]) -> Rows:
+    tables: list[Any] = []
+    for empty, (length, data) in zip(NO_ROWS.tables(), packed, strict=True):
+        kind: type = type(empty)
+        columns, offset = {}, 0
+        for name, dtype in _widest_first(kind) if length else ():
+            columns[name] = np.ndarray(length, dtype, data, offset)
+            offset += length * dtype.itemsize
+        tables.append(kind(**columns) if length else empty)
+    return Rows(*tables)
 
 
 def drop_unused_texts(rows: Rows, texts: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Time stamps in every notation that logs use."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from enum import IntEnum
@@ -9,6 +10,7 @@ from typing import Final
 
 import numpy as np
 
+from viewer.compiled import run
 from viewer.model.table import NONE, Array
 from viewer.model.units import HOUR, MICROSECOND, MILLISECOND, MINUTE, SECOND
 
@@ -30,6 +32,10 @@ STAND_IN_YEAR: Final = 2000  # a leap year, so that every date exists
 EARLIEST: Final = int(datetime(STAND_IN_YEAR, 1, 1, tzinfo=UTC).timestamp()) * SECOND
 LATEST: Final = int(datetime(2100, 1, 1, tzinfo=UTC).timestamp()) * SECOND
 
+_RESOLUTIONS: Final = np.array([SECOND, *[MILLISECOND] * 3, MICROSECOND])  # by the count of digits after the point
+# A number of this century is in the first unit whose limit it is below.
+_EPOCH_LIMITS: Final = (1e11, 1e14, 1e17)
+_EPOCH_UNITS: Final = (SECOND, MILLISECOND, MICROSECOND, 1)
 _MONTHS: Final = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
 _CLOCK: Final = r"\d\d:\d\d:\d\d"
 _ZONE: Final = r"Z| ?[+-]\d\d:?\d\d(?: [A-Z]{3,4}(?= m=|$))?| UTC"
@@ -43,7 +49,6 @@ ANY_STAMP: Final = rf"{DATED}|{_EPOCH_NUMBER}|{YEARLESS}|{_CLOCK}(?:[.,]\d+)?|\d
 _DATED: Final = re.compile(rf"(\d{{4}}[-/]\d\d[-/]\d\d[T ]{_CLOCK})(?:[.,](\d+))? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?", re.A)
 _WHOLE_EPOCH_NUMBER: Final = re.compile(_EPOCH_NUMBER, re.A)
 _FRACTION: Final = re.compile(r"(?<=:\d\d)[.,](\d+)", re.A)
-_SERVER_STAMPS: Final = re.compile(rf"(?>(?:20\d\d-\d\d-\d\dT{_CLOCK}\.\d{{6}}Z)*)", re.A)
 _LOCAL_DATE: Final = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4})(,?) (\d\d?:\d\d:\d\d\S*(?:\s?([AP]M))?)", re.A)
 _OTHER_NOTATIONS: Final = (
     ("%Y %m-%d %H:%M:%S", MissingTimeParts.YEAR),
@@ -79,16 +84,34 @@ def uptime_stamp(seconds: int) -> Stamp:
     return EARLIEST + seconds * SECOND, SECOND, MissingTimeParts.START
 
 
+def parse_rfc3339(data: bytes, starts: Array, ends: Array) -> Array:
+    """The three parts of the stamp in each span, as three rows. The time is NONE for any other notation."""
+    found = run("parse_stamps", data=data, starts=starts, ends=ends, earliest=EARLIEST, latest=LATEST)
+    return np.array([found["times"], _RESOLUTIONS.take(found["digits"], mode="clip"), ~found["has_zone"]])
+
+
+def parse_stamps(values: Sequence[object]) -> Array:
+    """As `parse_stamp`, in three rows. The time is NONE for what is no stamp. Fast for floats."""
+    floats = np.array([value if type(value) is float else 0.0 for value in values])
+    unit = np.take(_EPOCH_UNITS, np.searchsorted(_EPOCH_LIMITS, floats, "right"))
+    is_time = (floats >= EARLIEST / unit) & (floats < LATEST / unit)
+    stamps = np.zeros((3, len(values)), np.int64)
+    stamps[0], stamps[1] = np.rint(np.where(is_time, floats, 0) * (unit / MICROSECOND)), MICROSECOND
+    stamps[0] *= MICROSECOND
+    if others := np.flatnonzero(~is_time).tolist():
+        stamps.T[others] = [parse_stamp(values[row]) or (NONE, 0, 0) for row in others]
+    return stamps
+
+
 def parse_utc_column(texts: Sequence[str]) -> Array:
     """Many stamps at once, with NONE for a bad one. Fast for the notation of the API server."""
-    joined = "".join(texts)
-    if len(joined) == 27 * len(texts) and _SERVER_STAMPS.fullmatch(joined):
-        try:
-            return np.frombuffer(joined.encode(), "S27").astype("S26").astype("datetime64[ns]").view(np.int64)
-        except ValueError:
-            pass  # some date does not exist; the slow way finds which
-    stamps = map(parse_stamp, texts)
-    return np.array([stamp[0] if stamp and stamp[2] <= MissingTimeParts.ZONE else NONE for stamp in stamps], np.int64)
+    sizes = np.fromiter(map(len, texts), np.int64, len(texts))
+    ends = np.cumsum(sizes)
+    times = parse_rfc3339("".join(texts).encode("ascii", "replace"), ends - sizes, ends)[0]
+    for row in np.flatnonzero((times == NONE) & (sizes > 0)).tolist():
+        if (stamp := parse_stamp(texts[row])) and stamp[2] <= MissingTimeParts.ZONE:
+            times[row] = stamp[0]
+    return times
 
 
 def doubtful_date(text: str) -> str:
@@ -105,7 +128,7 @@ def runs_backwards(times: Array) -> bool:
 
 def _from_number(value: float) -> Stamp | None:
     """Seconds, milliseconds, microseconds or nanoseconds: only one of them lands in this century."""
-    unit = SECOND if value < 1e11 else MILLISECOND if value < 1e14 else MICROSECOND if value < 1e17 else 1
+    unit = _EPOCH_UNITS[bisect_right(_EPOCH_LIMITS, value)]
     if not EARLIEST <= value * unit < LATEST:
         return None
     if isinstance(value, int):

@@ -1,13 +1,13 @@
 """What the annotations of an audit event say about admission webhooks."""
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Final
 
 import numpy as np
 from msgspec import Raw
 
+from viewer.ingest.coded import Coded
 from viewer.ingest.encodings.json_text import parse_json
 from viewer.ingest.rows import Interner
 from viewer.model.table import NONE, Array
@@ -17,14 +17,16 @@ _MENTION: Final = re.compile(rb"webhook")
 _LATENCY: Final = "apiserver.latency.k8s.io/"
 
 
-def webhook_columns(annotations: Sequence[Raw | None], interner: Interner) -> dict[str, Array]:
+def webhook_columns(annotations: Coded[Raw], is_write: Array, interner: Interner) -> dict[str, Array]:
     """The columns `mutated_by`, `delayed_by` and `webhook_time` of `AuditEvents`."""
-    mutated, delayed = np.zeros((2, len(annotations)), np.int32)
-    time = np.full(len(annotations), NONE)
-    for row, text in enumerate(annotations):
-        if text and _MENTION.search(text):
-            mutators, delayers, time[row] = _webhooks(bytes(text))
-            mutated[row], delayed[row] = interner[mutators], interner[delayers]
+
+    def cells(text: Raw) -> tuple[int, int, int]:
+        mutators, delayers, time = _webhooks(bytes(text)) if _MENTION.search(text) else ("", "", NONE)
+        return interner[mutators], interner[delayers], time
+
+    columns, distinct = np.tile([0, 0, NONE], (len(is_write), 1)), annotations.take(is_write).mapped(cells)
+    columns[is_write] = np.reshape(distinct.values, (-1, 3))[distinct.codes]
+    mutated, delayed, time = columns.T.copy()
     return {"mutated_by": mutated, "delayed_by": delayed, "webhook_time": time}
 
 
