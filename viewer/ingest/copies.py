@@ -1,6 +1,7 @@
 """Records that were saved twice: in overlapping files, or in overlapping exports that were joined into one."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Final
 
 import numpy as np
@@ -17,9 +18,11 @@ _MOST_JOINED_PARTS: Final = 200
 def without_copies(sources: Sequence[Rows], interner: Interner) -> list[Rows]:
     """Without the records that an earlier source, or an earlier part of a joined one, holds too."""
     parts = [
-        np.split(np.stack([rows.logs.time // SECOND, rows.logs.checksum]), _joins(rows.logs), 1) for rows in sources
+        (rows.logs.time[start:end] // SECOND, rows.logs.checksum[start:end])
+        for rows in sources
+        for start, end in pairwise([0, *_joins(rows.logs).tolist(), len(rows.logs)])
     ]
-    logs = _copies([(part[0], part[1]) for own in parts for part in own], can_coincide=True)
+    logs = _copies(parts, can_coincide=True)
     # Exports round times differently, so a stage is known by its id. Clients may reuse one, but hardly within a second.
     stages = [(rows.audit.time // SECOND, rows.audit.audit_id * 2 + rows.audit.complete) for rows in sources]
     audit = _copies(stages, can_coincide=False)
@@ -42,6 +45,8 @@ def _joins(logs: DraftLogs) -> Array:
     """The rows at which a log goes back in time to a line that it has had already, as after `cat old new`."""
     # Threads write a little out of order, and with coarse stamps their lines can be equal.
     back = np.flatnonzero(-np.diff(logs.time) > logs.timestamp_resolution[1:]) + 1
+    if not len(back):
+        return back
     alike = np.flatnonzero(np.isin(logs.checksum, logs.checksum[back]))
     again = alike[rank_in_group(group_ids(logs.time[alike], logs.checksum[alike], logs.pod[alike])[0]) > 0]
     return np.intersect1d(back, again)[:_MOST_JOINED_PARTS]
@@ -49,6 +54,8 @@ def _joins(logs: DraftLogs) -> Array:
 
 def _repeats(audit: AuditEvents, interner: Interner) -> Array:
     """The stages that this source has had already, with the same id, time and content."""
+    if len(audit) < 2:
+        return np.zeros(len(audit), bool)
     stage = audit.audit_id.astype(np.int64) * 2 + audit.complete
     _, number, counts = np.unique(stage, return_inverse=True, return_counts=True)
     rows = np.flatnonzero((counts[number] > 1) & (audit.audit_id != 0))

@@ -87,7 +87,9 @@ def assemble(
     sources = tuple(map(_describe, gathered, whole, within_cut, unique))
     sources = _with_dialects(sources, unique, learned, interner)
     tests = GoTests.concat(
-        _tests(source, unique[index].logs, interner).updated(source=index) for index, source in enumerate(gathered)
+        _tests(source, unique[index].logs, interner).updated(source=index)
+        for index, source in enumerate(gathered)
+        if source.test_marks or source.runner_lines
     )
     rows = _joined(gathered, unique)
     statements = _statements(rows.logs, interner)
@@ -124,9 +126,8 @@ def _with_watch_times(gathered: list[SourceRows], tables: list[Rows], interner: 
 def _dated(gathered: list[SourceRows], options: Options) -> list[Rows]:
     undated = []
     for source in gathered:
-        undated.append(
-            Undated(source.name, Rows.concat(source.parts), source.begun, source.file.modified, source.warnings)
-        )
+        rows = source.parts[0] if len(source.parts) == 1 else Rows.concat(source.parts)
+        undated.append(Undated(source.name, rows, source.begun, source.file.modified, source.warnings))
         source.parts.clear()
     complete_times(undated, options)
     return [source.rows for source in undated]
@@ -181,13 +182,12 @@ def _with_dialects(
 
 
 def _joined(gathered: list[SourceRows], tables: list[Rows]) -> Rows:
-    first = 0
-    for index, (source, rows) in enumerate(zip(gathered, tables, strict=True)):
-        for table in rows.tables():
-            table.record[:] += first
-            table.source[:] = index
-        first += source.numbered
-    return Rows.concat(tables)
+    firsts, joined = np.cumsum([0, *(source.numbered for source in gathered)]), Rows.concat(tables)
+    lengths = iter(np.transpose([list(map(len, rows.tables())) for rows in tables]))
+    for table in joined.tables():
+        table.source[:] = np.repeat(np.arange(len(tables)), next(lengths))
+        table.record[:] += firsts[table.source]
+    return joined
 
 
 def _kinds(rows: Rows, text_count: int) -> Array:

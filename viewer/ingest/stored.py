@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
+from itertools import count
 from pathlib import Path
 from typing import Any, Final
 
@@ -100,11 +101,14 @@ class StoredSource:
     records: int = 0
     weight: int = 0  # records, and more for much text
     has_logs: bool = False
+    may_be_unknown: bool = True  # by its first chunk
     uses_learned: bool = False
     watched_until: int = NONE
 
     def add(self, chunk: Chunk, file: ScratchFile) -> None:
         rows, page = chunk.rows, self.facts.count_in(chunk)
+        if not self.chunks:
+            self.may_be_unknown = may_be_unknown([rows], dict(zip(chunk.texts, count(), strict=False)))
         self.facts.pages.append(StoredPage(Blob.of(page, file), len(page)))
         weight = max(rows.count(), sum(map(len, chunk.texts)) // _TEXT_PER_RECORD) if rows.count() else 0
         samples = sample_times(rows, chunk.texts, self.watched_until, weight)
@@ -160,9 +164,9 @@ def read_into(folder: Path, inputs: Sequence[Input], options: Options, progress:
 
     learned = {}
     for source in store.sources:
-        interner = Interner()
         is_other_evidence = source.records and not source.has_logs
-        if not is_other_evidence and may_be_unknown(source.load(interner, slice(1)), interner):
+        if source.may_be_unknown and not is_other_evidence:
+            interner = Interner()
             sample = source.load(interner, slice(None, None, step))
             if result := learn_dialect(sample, interner, cache(partial(list, interner)), known, choice, progress):
                 learned[sample.name] = result

@@ -9,7 +9,7 @@ import numpy as np
 from viewer.ingest.complete_timestamps import Undated, complete_times
 from viewer.ingest.intake import SourceRows
 from viewer.ingest.rows import DraftLogs, DraftWatch, Form, Rows
-from viewer.model.arrays import group_ids, lookup, run_ends, run_starts
+from viewer.model.arrays import group_ids, run_ends, run_starts
 from viewer.model.inputs import Options
 from viewer.model.recording import AuditEvents, Level, SkippedLines
 from viewer.model.table import NONE, Array, Choice, Flag, Hash, Row, SmallNumber, Table, Time
@@ -36,16 +36,20 @@ class TimeSamples(Table):
 
 def sample_times(rows: Rows, texts: Sequence[str], watched_until: int, weight: int) -> TimeSamples:
     """`weight` is shared out among the samples."""
-    logs, audit, watch = rows.logs, rows.audit, rows.watch
-    group, first = _alike_in_what_they_lack(logs)
-    own = _sample(logs.time, logs.level == Level.ERROR, group, first)
-    pods = [crc32(texts[pod].encode()) >> 1 for pod in logs.pod[own.row].tolist()]
-    own = own.updated(missing_parts=logs.missing_parts[own.row], outer_time=logs.outer_time[own.row], pod=pods)
-    requests = _sample(audit.time, (audit.code == 409) | (audit.code == 429) | (audit.code >= 500))
-    watched = _sample(watch_times(watch, watched_until), np.zeros(len(watch), bool))
-    watched = watched.updated(is_rough=~watch.has_arrival[watched.row])
-    samples = TimeSamples.concat([own, requests.updated(row=NONE), watched.updated(row=NONE)])
-    return samples.updated(weight=np.ceil(samples.weight * (weight / max(rows.count(), 1))))
+    logs, audit, watch, parts = rows.logs, rows.audit, rows.watch, []
+    share = weight / max(rows.count(), 1)
+    if len(logs):
+        row, columns = _sample(logs.time, logs.level == Level.ERROR, share, _alike_in_what_they_lack(logs))
+        pods = [crc32(texts[pod].encode()) >> 1 for pod in logs.pod[row].tolist()]
+        columns |= {"row": row, "missing_parts": logs.missing_parts[row], "outer_time": logs.outer_time[row]}
+        parts.append(TimeSamples.of(len(row), pod=pods, **columns))
+    if len(audit):
+        row, columns = _sample(audit.time, (audit.code == 409) | (audit.code == 429) | (audit.code >= 500), share)
+        parts.append(TimeSamples.of(len(row), **columns))
+    if len(watch):
+        row, columns = _sample(watch_times(watch, watched_until), np.zeros(len(watch), bool), share)
+        parts.append(TimeSamples.of(len(row), is_rough=~watch.has_arrival[row], **columns))
+    return parts[0] if len(parts) == 1 else TimeSamples.concat(parts)
 
 
 def watch_times(watch: DraftWatch, watched_until: int, timeless: int = AT_THE_END) -> Array:
@@ -92,13 +96,18 @@ def _alike_in_what_they_lack(logs: DraftLogs) -> tuple[Array, Array]:
     return group_ids(logs.missing_parts, logs.pod, rounds, logs.time // _ZONE_STEP)
 
 
-def _sample(time: Array, failed: Array, group: Array | None = None, first: Array | None = None) -> TimeSamples:
-    group = np.zeros(len(time), np.int64) if group is None else group
-    order = np.lexsort((time, group))
-    extremes = order[run_starts(group[order]) | run_ends(group[order])]
-    evenly = np.arange(0, len(time), min(max(len(time) // _FEWEST, 1), _MOST_APART))
-    rows = np.unique(np.concatenate([evenly, extremes, evenly if first is None else first]))
-    failures = np.diff(lookup(np.cumsum(failed), np.append(rows, len(time)) - 1, 0))
-    return TimeSamples.of(
-        len(rows), row=rows, time=time[rows], weight=np.diff(rows, append=len(time)), failures=failures
-    )
+def _sample(
+    time: Array, failed: Array, share: float, groups: tuple[Array, Array] | None = None
+) -> tuple[Array, dict[str, Array]]:
+    """The sampled rows, with their times, weights and failures. `share` is the weight of one row."""
+    is_sampled = np.zeros(len(time) + 1, bool)
+    is_sampled[:: min(max(len(time) // _FEWEST, 1), _MOST_APART)] = is_sampled[-1] = True
+    if groups is None or len(groups[1]) == 1:
+        is_sampled[time.argmin()] = is_sampled[len(time) - 1 - time[::-1].argmax()] = True
+    else:
+        group, first = groups
+        order = np.lexsort((time, group))
+        is_sampled[order[run_starts(group[order]) | run_ends(group[order])]] = is_sampled[first] = True
+    bounds = is_sampled.nonzero()[0]
+    rows, failures = bounds[:-1], np.add.reduceat(failed, bounds[:-1], dtype=np.int32)
+    return rows, {"time": time[rows], "weight": np.ceil((bounds[1:] - rows) * share), "failures": failures}

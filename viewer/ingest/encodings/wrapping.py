@@ -46,9 +46,12 @@ def cut_width(lines: Sequence[str]) -> int:
     cut = [
         line
         for line, following in pairwise(lines)
-        if len(line) == width and _HEADER.match(line) and _shape(line) == _shape(following) and _is_open(line)
+        if len(line) == width <= _WIDEST_TERMINAL
+        and _is_open(line)
+        and _HEADER.match(line)
+        and _shape(line) == _shape(following)
     ]
-    return width if len(cut) >= _FEWEST_ALIKE and width <= _WIDEST_TERMINAL else 0
+    return width if len(cut) >= _FEWEST_ALIKE else 0
 
 
 def _groups(texts: list[str], width: int, between_words: bool) -> list[slice]:
@@ -100,7 +103,7 @@ def _joined(
 
 def _is_open(text: str) -> bool:
     """Whether it ends inside a quoted string or a JSON object."""
-    parts = _ESCAPE.sub("", text).split('"')
+    parts = (_ESCAPE.sub("", text) if "\\" in text else text).split('"')
     outside = "".join(parts[::2])
     return len(parts) % 2 == 0 or (len(parts) > 1 and outside.count("{") > outside.count("}"))
 

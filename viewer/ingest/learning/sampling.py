@@ -6,7 +6,7 @@ start-up, and it has the names from every audit log and watch, in whichever orde
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Final
@@ -21,7 +21,7 @@ from viewer.ingest.encodings.text import decode_klog, decode_text, plain_entry
 from viewer.ingest.intake import Intake, SourceRows
 from viewer.ingest.learning.mentions import Known, line_of, own_fields
 from viewer.ingest.learning.subjects import Context
-from viewer.ingest.rows import DraftLogs, Interner
+from viewer.ingest.rows import DraftLogs, Interner, Rows
 from viewer.ingest.store import PagedStore
 from viewer.ingest.timestamps import DATED, runs_backwards
 from viewer.model.arrays import distinct_rows, paired
@@ -79,7 +79,7 @@ def learn_dialect(
     progress: Progress,
 ) -> "Learned | None":
     """`texts` are the interner's. They and `known` are worked out only if there is something to learn."""
-    logs = DraftLogs.concat(part.logs for part in source.parts) if may_be_unknown(source, interner) else None
+    logs = DraftLogs.concat(part.logs for part in source.parts) if may_be_unknown(source.parts, interner) else None
     if logs is None or not (entries := _sample(source, logs)):
         return None
     from viewer.ingest.learning.writing import learn  # most runs never need a TOML writer
@@ -101,19 +101,18 @@ def field_names(recording: Recording) -> list[str]:
     return [key for key, _ in Counter(key for entry in entries for key in own_fields(entry)).most_common()]
 
 
-def may_be_unknown(source: SourceRows, interner: Interner) -> bool:
+def may_be_unknown(parts: Sequence[Rows], text_ids: Mapping[str, int]) -> bool:
     """Not if a framework logs the start of each reconcile: then all other lines are known to be none.
 
     A few such lines among very many are another program's.
     """
-    fully_known = [interner[name] for name in _FULLY_KNOWN if name in interner]
-    tables = [part.logs for part in source.parts]
-    if any(len(part.audit) or len(part.watch) for part in source.parts) and not any(map(len, tables)):
+    tables = [part.logs for part in parts]
+    if any(len(part.audit) or len(part.watch) for part in parts) and not any(map(len, tables)):
         return False
-    known = sum(
-        np.count_nonzero(((logs.mark == Mark.START) & (logs.reconcile_id != 0)) | np.isin(logs.dialect, fully_known))
-        for logs in tables
-    )
+    fully_known, known = [text_ids[name] for name in _FULLY_KNOWN if name in text_ids], 0
+    for logs in tables:
+        is_known = (logs.mark == Mark.START) & (logs.reconcile_id != 0)
+        known += int(np.count_nonzero(is_known | np.isin(logs.dialect, fully_known) if fully_known else is_known))
     return bool(known <= _STRAY_SHARE * sum(np.count_nonzero(logs.dialect == 0) for logs in tables))
 
 

@@ -11,6 +11,7 @@ from viewer.ingest.sources.stream import Stream
 from viewer.model.recording import DataLoss
 
 _CONTROL_BYTES: Final = bytes({*range(32)} - {*b"\t\n\r\f\b\x1b"})
+_LONGEST_CHARACTER: Final = 4  # bytes
 # Colours also arrive with their escape character spelt out, or lost.
 _COLOUR: Final = re.compile(r"(?:\x1b|\^\[|␛|\ufffd)\[[0-9;?]{0,40}[A-Za-z]|\x1b\(B")
 _BARE_COLOUR: Final = re.compile(r"\[\d{1,2}(?:;\d{1,3}){0,4}m")
@@ -25,7 +26,7 @@ _CURLY_QUOTED_FIELD: Final = re.compile(r"(?:\{ ?|\w=)[“”]")
 def as_utf8(stream: Stream) -> Stream:
     """The same text in UTF-8 with LF line ends. Bytes that cannot be decoded, and curly quotes, leave a warning."""
     text, encoding = webencodings.decode(stream.head(), webencodings.UTF8)
-    stream.pieces = _checked(stream.pieces, stream, text)
+    stream.pieces = _checked(stream.pieces, stream, text, encoding is webencodings.UTF8)
     if encoding is not webencodings.UTF8:
         texts, _ = webencodings.iter_decode(stream.pieces, encoding)
         stream = stream.converted("UTF-16", map(str.encode, texts))
@@ -36,7 +37,7 @@ def as_utf8(stream: Stream) -> Stream:
 
 def is_binary(head: bytes) -> bool:
     # A log that was truncated in place begins with a run of zeros.
-    text = re.sub(rb"\0{64,}", b"", head)
+    text = re.sub(rb"\0{64,}", b"", head) if b"\0" in head else head
     return len(text) - len(text.translate(None, _CONTROL_BYTES)) > max(2, len(text) // 25)
 
 
@@ -67,13 +68,14 @@ def lines_of(text: str) -> list[str]:
     return [line.replace("\xa0", " ") for line in lines] if "\xa0" in text else lines
 
 
-def _checked(pieces: Iterator[bytes], stream: Stream, head: str) -> Iterator[bytes]:
+def _checked(pieces: Iterator[bytes], stream: Stream, head: str, is_utf8: bool) -> Iterator[bytes]:
     """The same pieces. The warnings come at their end, after any about damage, which would be the cause."""
     decoder = webencodings.IncrementalDecoder(webencodings.UTF8, errors="strict")
     try:
         for piece in pieces:
             yield piece
-            decoder.decode(piece)
+            # Of ASCII, only the start can be amiss, after a character that the piece before has left unfinished.
+            decoder.decode(piece[:_LONGEST_CHARACTER] if is_utf8 and piece.isascii() else piece)
         decoder.decode(b"", final=True)
     except UnicodeDecodeError as error:
         yield from pieces

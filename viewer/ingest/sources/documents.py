@@ -47,6 +47,8 @@ def converter_for(head: list[str]) -> tuple[str, Converter] | None:
 
 def _delimiter_of(line: str) -> str:
     """The delimiter, if the line is the header of a table of log records."""
+    if ":" in line[:20_000]:  # as nearly every record has, and no name of a column
+        return ""
     for delimiter in ",;\t":
         names = [name.strip('" ') for name in line[:20_000].split(delimiter)]
         if (

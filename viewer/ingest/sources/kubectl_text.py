@@ -40,7 +40,7 @@ PLAIN_TABLE: Final = "A table from kubectl get, which has no times, fields or wr
 
 
 def is_event_table(line: str) -> bool:
-    if len(line) > _LONGEST_HEADER or "REASON" not in (upper := line.strip().upper()) or "{" in line:
+    if len(line) > _LONGEST_HEADER or "{" in line or "REASON" not in (upper := line.strip().upper()):
         return False
     names = set(_GAP.split(upper))
     return {"TYPE", "REASON", "MESSAGE"} <= names and bool({"AGE", "LAST SEEN"} & names)
