@@ -7,18 +7,21 @@ A child ends as soon as its input closes, as it does however the parent ends. So
 descendants, on every platform. This module imports little, so that a child can start before the window does.
 """
 
+import gc
 import os
 import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from queue import SimpleQueue
 from types import SimpleNamespace
 from typing import IO, Any, Final
 
 CHILD_FLAG: Final = "--child-process"  # a frozen app imports this into its main module, and answers it with `serve`
+WORTH_WORKERS: Final = 32 << 20  # bytes of input
 LOST: Final = (OSError, EOFError, pickle.UnpicklingError)  # what is raised once the other process has gone
 
 Receive = Callable[[], Any]
@@ -26,6 +29,10 @@ Send = Callable[[object], None]
 
 _ONE_CORE: Final = "STORMSCOPE_CHILD_HAS_ONE_CORE"
 _BOOT: Final = "import sys; sys.path[:] = sys.argv[1:]; from viewer.processes import serve; serve()"
+_FIRST_IMPORT: Final = "STORMSCOPE_CHILD_IMPORTS"
+_MOST_WORKERS: Final = 6  # the parent cannot feed more
+
+_early: Final[list[subprocess.Popen[bytes]]] = []
 
 
 class Child:
@@ -33,15 +40,7 @@ class Child:
 
     def __init__(self, function: Callable[[Receive, Send], None], *, one_core: bool = False) -> None:
         """`one_core`: its siblings fill the others, so threads would only cost it memory."""
-        self._process = subprocess.Popen(
-            _command(),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", _ONE_CORE: "1" * one_core},
-            start_new_session=True,  # Ctrl-C is for the parent to handle
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+        self._process = _early.pop() if one_core and _early else _start(one_core)
         assert self._process.stdin
         assert self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
@@ -63,6 +62,24 @@ class Child:
         """Kill the process and wait for it. No other thread may be sending or receiving."""
         with suppress(OSError), self._process:
             self.kill()
+
+
+@contextmanager
+def workers_started_early(module: str) -> Iterator[None]:
+    """Within it, the first children with `one_core` import this module while the parent is busy with its own."""
+    with suppress(OSError):
+        _early.extend(_start(True, module) for _ in range(available_workers()))
+    try:
+        yield
+    finally:
+        while _early:
+            with suppress(OSError), _early.pop() as unused:
+                unused.kill()
+
+
+def available_workers() -> int:
+    cores = own_cores()
+    return min(cores, _MOST_WORKERS) if cores > 1 else 0
 
 
 def own_cores() -> int:
@@ -88,11 +105,28 @@ def serve() -> None:
             os._exit(0)
 
     try:
+        gc.disable()  # imports leave next to no garbage
+        if module := os.environ.get(_FIRST_IMPORT):
+            import_module(module)
         function = pickle.load(requests)
+        gc.freeze()
+        gc.enable()
         threading.Thread(target=listen, daemon=True).start()
         function(inbox.get, lambda message: _write(replies, message))
     finally:
         os._exit(0)
+
+
+def _start(one_core: bool, module: str = "") -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        _command(),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1", _ONE_CORE: "1" * one_core, _FIRST_IMPORT: module},
+        start_new_session=True,  # Ctrl-C is for the parent to handle
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
 
 
 def _write(pipe: IO[bytes], message: object) -> None:

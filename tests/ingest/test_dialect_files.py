@@ -63,7 +63,7 @@ def test_dialects_come_from_a_folder_the_users_folder_and_the_api(monkeypatch, t
 
 
 def test_workers_get_the_users_and_the_learned_dialects(monkeypatch, tmp_path):
-    monkeypatch.setattr(intake, "_WORTH_WORKERS", 0)
+    monkeypatch.setattr(intake, "WORTH_WORKERS", 0)
     monkeypatch.setattr(intake, "available_workers", lambda: 1)
     (tmp_path / "a.log").write_text(POURING + "\n")
     (tmp_path / "b.log").write_text(compact({"ts": 1772619300, "msg": "Reconciling", "it": "shop/k1"}) + "\n")

@@ -22,7 +22,7 @@ def small_blocks(monkeypatch):
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch, small_blocks):
-    monkeypatch.setattr(intake, "_WORTH_WORKERS", 0)
+    monkeypatch.setattr(intake, "WORTH_WORKERS", 0)
     monkeypatch.setattr(intake, "available_workers", lambda: 2)
     (tmp_path / "a").write_text("".join(compact(event(second)) + "\n" for second in range(30)))
     (tmp_path / "b").write_text("".join(zap(second) + "\n" for second in range(30)))
@@ -68,6 +68,27 @@ def test_a_worker_that_fails_leaves_its_blocks_to_the_parent(folder, monkeypatch
     assert len(read_paths(folder).logs) == 30
 
 
+def test_workers_that_were_started_early_do_the_reading(folder, monkeypatch):
+    monkeypatch.setattr(processes, "available_workers", lambda: 2)
+    monkeypatch.setattr(workers, "decode_block", None)
+    with processes.workers_started_early(workers.__name__):
+        monkeypatch.setattr(processes, "_command", lambda: ["no-such-program"])
+        assert len(read_paths(folder).logs) == 30
+
+
+def test_early_workers_that_nobody_used_are_ended(monkeypatch):
+    monkeypatch.setattr(processes, "available_workers", lambda: 2)
+    before = set(psutil.Process().children())
+    with processes.workers_started_early(workers.__name__):
+        started = set(psutil.Process().children()) - before
+    assert [process.is_running() for process in started] == [False, False]
+
+
+def test_a_character_that_is_cut_off_before_plain_ascii_is_warned_of(small_blocks):
+    text = (zap() + "\n").encode() * 10
+    assert "0xE2" in read_files(text[:699] + b"\xe2" + text[699:]).sources[0].warnings[0]
+
+
 def test_cancelling_ends_the_workers(folder):
     before, seen = set(psutil.Process().children()), set()
 
@@ -89,7 +110,7 @@ def test_a_script_without_a_main_guard_runs_once(folder):
         "from viewer.ingest import intake, read\n"
         "from viewer.model.inputs import Options, no_progress\n"
         "open(Path(__file__).with_name('runs'), 'a').write('x')\n"
-        "intake._WORTH_WORKERS, intake.available_workers = 0, lambda: 1\n"
+        "intake.WORTH_WORKERS, intake.available_workers = 0, lambda: 1\n"
         "print(len(read([Path(__file__).with_name('b')], Options(), no_progress).logs))\n"
     )
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=100, check=True)

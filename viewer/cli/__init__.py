@@ -3,10 +3,13 @@
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Final
 
 import click
 
+from viewer import scratch
 from viewer.cli.audit_policy import audit_policy
 from viewer.cli.compare import compare
 from viewer.cli.console import DONE, FAILED, complain, escape_unencodable
@@ -17,6 +20,7 @@ from viewer.cli.save import save
 from viewer.cli.why import why, why_not
 from viewer.cli.window import window
 from viewer.model.inputs import InputError
+from viewer.processes import WORTH_WORKERS, workers_started_early
 
 # Before one of these existed, its name alone opened a path of that name, and so it still does.
 _NEWER_COMMANDS: Final = {
@@ -28,6 +32,7 @@ _NEWER_COMMANDS: Final = {
     "dialect": dialect,
 }
 _COMMANDS: Final = {"report": report, "why": why, "compare": compare, **_NEWER_COMMANDS}
+_READING_COMMANDS: Final = (report, why, why_not, compare, save)
 _INTERRUPTED: Final = 130  # as shells report it
 _DEBUG_VARIABLE: Final = "STORMSCOPE_DEBUG"
 
@@ -63,5 +68,14 @@ def _dispatch(arguments: list[str]) -> int:
     else:
         command, program = window, "stormscope"
     settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "obj": tuple(_COMMANDS)}
-    status: int | None = command.main(arguments, program, standalone_mode=False, **settings)  # type: ignore[call-overload]
+    with _readers_for(arguments) if command in _READING_COMMANDS else nullcontext():
+        status: int | None = command.main(arguments, program, standalone_mode=False, **settings)  # type: ignore[call-overload]
     return status or DONE
+
+
+def _readers_for(arguments: list[str]) -> AbstractContextManager[None]:
+    """For large logs, workers start now, and not only once the command has imported all that it needs."""
+    paths = [Path(each) for each in arguments if os.path.exists(each) and not each.endswith(".storm")]  # noqa: PTH110
+    if {"-f", "--follow"} & {*arguments} or not scratch.reaches(paths, WORTH_WORKERS):
+        return nullcontext()
+    return workers_started_early("viewer.ingest.workers")

@@ -6,13 +6,13 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import IO, Final
+from typing import IO
 
 import numpy as np
 
 from viewer.ingest.decoding import Chunk
 from viewer.ingest.go_tests import TestMark
-from viewer.ingest.limits import MEGABYTE, MOST_LINES_BEFORE_A_RECORD
+from viewer.ingest.limits import MOST_LINES_BEFORE_A_RECORD
 from viewer.ingest.lines import may_cut_between
 from viewer.ingest.rows import Interner, Rows
 from viewer.ingest.sources.blocks import Block, blocks_of
@@ -21,14 +21,13 @@ from viewer.ingest.sources.files import File, Names, list_files, unreadable
 from viewer.ingest.sources.packing import Unpacker
 from viewer.ingest.sources.stream import Stream
 from viewer.ingest.store import AnyPage, Page
-from viewer.ingest.workers import available_workers, decode_all
+from viewer.ingest.workers import SMALLEST_BLOCK, decode_all
 from viewer.model.inputs import DialectChoice, Input, Options, Progress
 from viewer.model.own_reports import is_own_report
 from viewer.model.recording import DataLoss, PassedOver
 from viewer.model.table import NONE, Array
+from viewer.processes import WORTH_WORKERS, available_workers
 from viewer.scratch import expanded_size
-
-_WORTH_WORKERS: Final = 32 * MEGABYTE
 
 
 @dataclass
@@ -66,7 +65,7 @@ class SourceRows:
 
     def count_in(self, chunk: Chunk) -> Page:
         """Numbers its records on from the earlier ones, in place. Gives its page, with the lines numbered on too."""
-        for table in chunk.rows.tables():
+        for table in chunk.rows.tables() if self.numbered else ():
             table.record[:] += self.numbered
         page = replace(chunk.page, lines=(chunk.page.lines + self.lines).astype("uint32"))
         self.reasons.update(chunk.texts[reason] for reason in chunk.rows.skipped.reason.tolist())
@@ -100,8 +99,8 @@ class Intake:
 
     def chunks(self) -> Generator[tuple[SourceRows, Chunk]]:
         """Each must be counted into its source before the next is asked for."""
-        size = sum(expanded_size(file.name, file.size) for file in self.files)
-        workers = available_workers() if size >= _WORTH_WORKERS and self.most_blocks is None else 0
+        size = sum(max(expanded_size(file.name, file.size), SMALLEST_BLOCK) for file in self.files)
+        workers = available_workers() if size >= WORTH_WORKERS and self.most_blocks is None else 0
         with closing(self._blocks()) as blocks, closing(decode_all(blocks, self._options.cut, workers)) as chunks:
             for item in chunks:
                 yield item

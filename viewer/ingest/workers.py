@@ -2,9 +2,9 @@
 
 import gc
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from queue import SimpleQueue
 from typing import Any, Final, TypeVar
@@ -12,23 +12,36 @@ from typing import Any, Final, TypeVar
 from viewer.ingest.decoding import Chunk, decode_block
 from viewer.ingest.sources.blocks import Block
 from viewer.model.inputs import Cut
-from viewer.processes import LOST, Child, Receive, Send, own_cores
+from viewer.processes import LOST, Child, Receive, Send
+from viewer.processes import available_workers as available_workers
 
 _Tag = TypeVar("_Tag")
 _Result = TypeVar("_Result")
 
-_MOST_WORKERS: Final = 6  # the parent cannot feed more
+SMALLEST_BLOCK: Final = 64 * 1024  # bytes; a smaller one takes as long
+_JOB: Final = 1 << 20  # bytes; small files go to a worker together
 _JOBS_AHEAD: Final = 3  # per worker
-
-
-def available_workers() -> int:
-    cores = own_cores()
-    return min(cores, _MOST_WORKERS) if cores > 1 else 0
 
 
 def decode_all(blocks: Iterable[tuple[_Tag, Block]], cut: Cut, workers: int) -> Generator[tuple[_Tag, Chunk]]:
     """Chunks in the order of the blocks; close it to end early."""
-    return in_order(_decode, ((tag, (_ByReference(block), cut)) for tag, block in blocks), workers)
+    jobs = ((tags, (list(map(_ByReference, own)), cut)) for tags, own in _batches(blocks, _JOB if workers else 0))
+    with closing(in_order(_decode_each, jobs, workers)) as results:
+        for tags, chunks in results:
+            yield from zip(tags, chunks, strict=True)
+
+
+def _batches(blocks: Iterable[tuple[_Tag, Block]], least: int) -> Iterator[tuple[list[_Tag], list[Block]]]:
+    """Runs of blocks, each of at least so many bytes."""
+    tags, batch, size = [], [], 0
+    for tag, block in blocks:
+        tags.append(tag)
+        batch.append(block)
+        if (size := size + max(len(block.data), SMALLEST_BLOCK)) >= least:
+            yield tags, batch
+            tags, batch, size = [], [], 0
+    if batch:
+        yield tags, batch
 
 
 def in_order(
@@ -78,7 +91,6 @@ def in_order(
 
 
 def _serve(receive: Receive, send: Send) -> None:
-    gc.freeze()
     gc.set_threshold(100_000)  # a job's objects are all freed together
     while True:
         function, arguments = receive()
@@ -95,6 +107,10 @@ class _ByReference:
     def __reduce__(self) -> tuple[type, tuple[Block, int]]:
         block = self.block
         return _ByReference, (replace(block, data=b""), len(block.data)) if block.path else (block, 0)
+
+
+def _decode_each(blocks: list[_ByReference], cut: Cut) -> list[Chunk]:
+    return [_decode(block, cut) for block in blocks]
 
 
 def _decode(given: _ByReference, cut: Cut) -> Chunk:
