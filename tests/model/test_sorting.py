@@ -1,11 +1,12 @@
 """The quick ways for long columns, against plain sorting."""
 
 from bisect import bisect_left
+from collections import Counter
 
 import numpy as np
 import pytest
 
-from viewer.model.arrays import TimeIndex, group_ids, join, sorted_order
+from viewer.model.arrays import TimeIndex, group_ids, join, last_marked, rank_in_group, sorted_order
 
 ROWS = 3_000
 
@@ -21,6 +22,10 @@ def column(seed, least, most, dtype=np.int64):
         [column(1, 2**60, 2**60 + 9), column(2, -128, 127, np.int8), column(3, 7, 7)],
         [column(1, -(2**63), 2**63 - 1), column(2, 0, 3)],
         [column(1, 0, 5, float), column(2, 0, 2**32 - 1, np.uint32)],
+        [column(1, -1, 4), column(2, 0, 9, np.int32)],
+        [np.sort(column(1, 0, 2**30))],
+        [column(1, -1, 4), column(2, -(2**63), 2**63 - 1)],
+        [column(1, 0, 2**40) % 7 << 40, column(2, 0, 1, bool), column(3, -3, 3, float) * column(4, -1, 1) / 7],
     ],
 )
 def test_groups_are_numbered_in_sorted_order(columns):
@@ -45,6 +50,34 @@ def test_a_time_index_finds_places_also_beyond_its_groups_and_times(least, most)
     assert places.tolist() == [
         bisect_left(rows, pair) for pair in zip(asked_group.tolist(), asked_time.tolist(), strict=True)
     ]
+
+
+@pytest.mark.parametrize("types", [(float, float), (float, int), (int, float)])
+def test_a_time_index_compares_seconds_and_integers_by_value(types):
+    def times(seed, kind):
+        halves = column(seed, -9, 9) / 2 * column(seed + 1, -1, 1)  # with both zeros
+        return np.append(halves[2:], [-np.inf, np.inf]) if kind is float else halves.astype(int)
+
+    group, time, asked = column(1, 0, 3), times(2, types[0]), times(4, types[1])
+    rows = sorted(zip(group.tolist(), time.tolist(), strict=True))
+
+    places = TimeIndex(group, time).position(group, asked)
+
+    assert places.tolist() == [bisect_left(rows, pair) for pair in zip(group.tolist(), asked.tolist(), strict=True)]
+
+
+@pytest.mark.parametrize("group", [column(1, -1, 30, np.int32), column(1, -1, 30) << 50, column(1, 0, 1, bool)])
+def test_ranks_and_earlier_rows_are_those_of_a_walk_through_the_rows(group):
+    marked, seen, latest, ranks, earlier = column(2, 0, 1, bool), Counter(), {}, [], []
+    for row, each in enumerate(group.tolist()):
+        ranks.append(seen[each])
+        earlier.append(latest.get(each, -1))
+        seen[each] += 1
+        if marked[row]:
+            latest[each] = row
+
+    assert rank_in_group(group).tolist() == ranks
+    assert last_marked(marked, group).tolist() == earlier
 
 
 @pytest.mark.parametrize("count", [5, 300])

@@ -1,53 +1,100 @@
 """Grouping and joining on columns, in place of loops over rows."""
 
 from collections.abc import Sequence
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from viewer import compiled
 from viewer.model.table import NONE, Array
 
 _WORTH_PACKING: Final = 1_000  # rows
 _KEY_BITS: Final = 62
+_DENSE: Final = 2  # with no more possible values than this for each row, a table of them all beats a sort
 _FEW: Final = 50  # with this many rows for each that is sought, picking them out beats sorting all
 
 
 def group_ids(*columns: Array) -> tuple[Array, Array]:
     """Number the distinct combinations, in sorted order: each row's group, and each group's first row."""
-    if (packed := _packed_and_sorted(columns)) is None:
-        order = np.lexsort(columns[::-1])
-        opens = run_starts(*(column[order] for column in columns))
+    count, packed = len(columns[0]), _packed(columns)
+    if packed and 1 << packed.bits <= _DENSE * count:
+        first = np.full(1 << packed.bits, count)
+        np.minimum.at(first, packed.keys, np.arange(count))
+        return (np.cumsum(first < count) - 1).take(packed.keys), first[first < count]
+    if packed:
+        keys, order = _sorted(packed.keys)
+        opens = run_starts(keys)
     else:
-        order, opens = packed[1], run_starts(packed[0])
-    ids = np.empty(len(order), np.int64)
+        order = sorted_order(*columns)
+        opens = run_starts(*(column.take(order) for column in columns))
+    ids = np.empty(count, np.int64)
     ids[order] = np.cumsum(opens) - 1
     return ids, order[opens]
 
 
 def sorted_order(*columns: Array) -> Array:
     """Rows by the first column, then by the next, and equal ones as they came."""
-    packed = _packed_and_sorted(columns)
-    return np.lexsort(columns[::-1]) if packed is None else packed[1]
+    if packed := _packed(columns):
+        return _sorted(packed.keys)[1]
+    *leading, last = columns
+    if not leading or len(last) < _WORTH_PACKING or not _is_time(last):
+        return np.lexsort(columns[::-1])
+    group = leading[0] if len(leading) == 1 else group_ids(*leading)[0]
+    return compiled.run("by_group_and_time", time=_as_integers(last), **_renumbered(group))["order"]
 
 
-def _packed_and_sorted(columns: Sequence[Array]) -> tuple[Array, Array] | None:
-    """The sorted keys and their rows, if a row's columns and its number fit one integer. Those sort far faster."""
+def _is_time(column: Array) -> bool:
+    return column.dtype.kind == "i" or (column.dtype.kind == "f" and not np.isnan(column).any())
+
+
+def _as_integers(time: Array) -> Array:
+    """Integers in the same order as these numbers."""
+    if time.dtype.kind != "f":
+        return time.astype(np.int64, copy=False)
+    bits = (time.astype(np.float64, copy=False) + 0.0).view(np.int64)  # adding turns -0 into 0
+    return bits ^ ((bits >> 63) & np.iinfo(np.int64).max)
+
+
+class _Packed(NamedTuple):
+    keys: Array
+    bits: int
+
+
+def _packed(columns: Sequence[Array]) -> _Packed | None:
+    """A row's columns as one integer, if they fit with room for the row's number. Those sort far faster."""
     count = len(columns[0])
     if count < _WORTH_PACKING or any(column.dtype.kind not in "iub" or column.dtype == np.uint64 for column in columns):
         return None
     least = [int(column.min()) for column in columns]
     widths = [(int(column.max()) - low).bit_length() for column, low in zip(columns, least, strict=True)]
-    if sum(widths) + (row_bits := count.bit_length()) > _KEY_BITS:
+    if sum(widths) + count.bit_length() > _KEY_BITS:
         return None
-    keys = np.zeros(count, np.int64)
-    for column, low, width in zip(columns, least, widths, strict=True):
-        keys <<= width
-        keys += np.subtract(column, low, dtype=np.int64)
-    keys <<= row_bits
-    keys += np.arange(count)
+    keys = np.subtract(columns[0], least[0], dtype=np.int64)
+    for column, low, width in zip(columns[1:], least[1:], widths[1:], strict=True):
+        if width:
+            keys <<= width
+            keys += np.subtract(column, low, dtype=np.int64)
+    return _Packed(keys, sum(widths))
+
+
+def _sorted(keys: Array) -> tuple[Array, Array]:
+    """Packed keys in order, and their rows."""
+    rows, row_bits = np.arange(len(keys)), len(keys).bit_length()
+    if (keys[1:] >= keys[:-1]).all():
+        return keys, rows
+    keys = (keys << row_bits) + rows
     keys.sort()
     return keys >> row_bits, keys & ((1 << row_bits) - 1)
+
+
+def _renumbered(group: Array) -> dict[str, object]:
+    """For a kernel: the groups as small numbers in the same order, and a bound on those."""
+    if group.dtype.kind in "iub" and len(group):
+        least, most = int(group.min()), int(group.max())
+        if most - least < _DENSE * max(len(group), _WORTH_PACKING):
+            return {"group": np.subtract(group, least, dtype=np.int64, casting="unsafe"), "groups": most - least + 1}
+    return {"group": group_ids(group)[0], "groups": len(group)}
 
 
 def run_starts(*columns: Array) -> Array:
@@ -66,10 +113,7 @@ def run_ends(*columns: Array) -> Array:
 
 def previous_in_group(group: Array) -> Array:
     """For each row, the nearest earlier row of the same group, or NONE."""
-    order = np.argsort(group, kind="stable")
-    previous = np.empty(len(group), np.int64)
-    previous[order] = np.where(run_starts(group[order]), NONE, np.roll(order, 1))
-    return previous
+    return last_marked(np.ones(len(group), bool), group)
 
 
 def next_in_group(group: Array) -> Array:
@@ -82,7 +126,7 @@ def lookup(column: Array, rows: Array, blank: float = NONE) -> Array:
     """`column[rows]`, with `blank` where the row is NONE."""
     if not len(column):
         return np.full(len(rows), blank)
-    return np.where(rows == NONE, blank, column[rows])
+    return np.where(rows == NONE, blank, column.take(rows, axis=0))
 
 
 def expand_ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
@@ -108,18 +152,15 @@ class TimeIndex:
     """Rows ordered by group and then time, searched for many (group, time) pairs at once."""
 
     def __init__(self, group: Array, time: Array) -> None:
-        by_time = np.argsort(time, kind="stable")  # quick, as most times come in order
-        self.order = by_time[sorted_order(group[by_time])]
-        self._group, self._times = group[self.order], time[by_time]
-        self._stride = 0  # how far apart the keys of two groups lie, if group and time fit one integer as they are
-        if len(time) >= _WORTH_PACKING and time.dtype == np.int64:
-            stride, self._groups = int(self._times[-1]) - int(self._times[0]) + 2, self._group[[0, -1]].tolist()
-            self._stride = stride * ((stride * (self._groups[1] - self._groups[0] + 3)).bit_length() <= _KEY_BITS)
-        self._keys = self._key(self._group, time[self.order])
+        self.order = sorted_order(group, time)
+        self._group, self._is_float = group.take(self.order).astype(np.int64, copy=False), time.dtype.kind == "f"
+        self._sorted = compiled.Arguments(groups=self._group, times=self._comparable(time.take(self.order)))
 
     def position(self, group: Array, time: Array) -> Array:
         """The place in `order` of the group's first row at or after `time`, or else the group's end."""
-        return np.searchsorted(self._keys, self._key(group, time))
+        group, time = np.broadcast_arrays(group.astype(np.int64, copy=False), self._comparable(np.asarray(time)))
+        places = compiled.run("positions", self._sorted, sought_groups=group, sought_times=time)["places"]
+        return places.reshape(group.shape)
 
     def last_before(self, group: Array, time: Array) -> Array:
         """The group's last row strictly before `time`, or NONE."""
@@ -134,31 +175,22 @@ class TimeIndex:
         query, place = expand_ranges(self.position(group, since), self.position(group, until))
         return query, self.order[place]
 
-    def _key(self, group: Array, time: Array) -> Array:
-        if self._stride:
-            time = np.asarray(time)
-            if time.dtype.kind == "f":
-                time = np.ceil(np.clip(time, -(2.0**_KEY_BITS), 2.0**_KEY_BITS))
-            (first, last), earliest = self._groups, self._times[0]
-            place = np.clip(group.astype(np.int64), first - 1, last + 1) - first
-            return place * self._stride + (
-                np.clip(time.astype(np.int64, copy=False), earliest, self._times[-1] + 1) - earliest
-            )
-        # Otherwise ranks stand in for times.
-        return group.astype(np.int64) * (len(self._times) + 1) + np.searchsorted(self._times, time)
+    def _comparable(self, time: Array) -> Array:
+        """Integers that compare with the index's as these times do with its times."""
+        if self._is_float:
+            return _as_integers(time.astype(np.float64, copy=False))
+        if time.dtype.kind == "f":
+            time = np.ceil(np.clip(time, -(2.0**_KEY_BITS), 2.0**_KEY_BITS))
+        return time.astype(np.int64, copy=False)
 
     def _row_at(self, place: Array, group: Array) -> Array:
         place = np.where(place < len(self.order), place, NONE)
-        return np.where(lookup(self._group, place) == group, lookup(self.order, place), NONE)
+        return lookup(self.order, np.where(lookup(self._group, place) == group, place, NONE))
 
 
 def rank_in_group(group: Array) -> Array:
     """For each row, how many earlier rows are of the same group."""
-    order = sorted_order(group)
-    place = np.arange(len(group))
-    rank = np.empty(len(group), np.int64)
-    rank[order] = place - np.maximum.accumulate(np.where(run_starts(group[order]), place, 0))
-    return rank
+    return compiled.run("rank_in_group", **_renumbered(group))["rank"]
 
 
 def flags_at(flags: Array, rows: Array) -> Array:
@@ -175,12 +207,8 @@ def mask_of(rows: Array, length: int) -> Array:
 
 def last_marked(marked: Array, group: Array) -> Array:
     """For each row, the nearest earlier marked row of the same group, or NONE."""
-    order = np.argsort(group, kind="stable")
-    place = np.roll(np.maximum.accumulate(np.where(marked[order], np.arange(len(group)), NONE)), 1)
-    place[:1] = NONE
-    found = np.empty(len(group), np.int64)
-    found[order] = np.where((place != NONE) & (group[order[place]] == group[order]), order[place], NONE)
-    return found
+    marked = np.broadcast_to(marked, group.shape).astype(bool, copy=False)  # the kernel trusts its length
+    return compiled.run("last_marked", marked=marked, **_renumbered(group))["found"]
 
 
 def next_marked(marked: Array, group: Array) -> Array:
@@ -210,7 +238,7 @@ def distinct_rows(rows: Array) -> Array:
 
 def rows_by_group(group: Array) -> list[Array]:
     """The rows of each group, in order. Groups are numbered as `group_ids` numbers them."""
-    return np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1]) if len(group) else []
+    return np.split(sorted_order(group), np.cumsum(np.bincount(group))[:-1]) if len(group) else []
 
 
 def no_rows() -> Array:

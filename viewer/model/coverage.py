@@ -1,6 +1,7 @@
 """What each source could have shown, and so what its silence means."""
 
 from enum import IntFlag
+from itertools import product
 
 import numpy as np
 
@@ -31,9 +32,11 @@ class Coverage(Table):
     def covers(self, what: Shows, resource: Array, namespace: Array, time: Array) -> Array:
         """For each resource, namespace and time, whether some source shows `what` there and then."""
         rows = self.take((self.shows & what) != 0)
-        covered, every = np.zeros(len(time), bool), np.zeros(len(time), np.int32)
-        for resources, namespaces in ((every, every), (resource, every), (every, namespace), (resource, namespace)):
-            covered |= rows._holds(resources, namespaces, time)
+        covered = np.zeros(len(time), bool)
+        for has_resource, has_namespace in product((False, True), repeat=2):
+            own = rows.take(((rows.resource != 0) == has_resource) & ((rows.namespace != 0) == has_namespace))
+            if len(own):
+                covered |= own._holds(resource * has_resource, namespace * has_namespace, time)
         return covered
 
     def _holds(self, resource: Array, namespace: Array, time: Array) -> Array:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from viewer.model.arrays import group_ids
 from viewer.model.table import NONE, Array
 
 
@@ -42,8 +43,8 @@ class Strings:
 
     def apply(self, ids: Array, function: Callable[[str], Any], dtype: type = bool) -> Array:
         """`function` of every cell of a text column, called once per distinct text."""
-        distinct, inverse = np.unique(ids, return_inverse=True)
-        return np.array([function(text) for text in self.texts(distinct)], dtype)[inverse]
+        text, first = group_ids(ids)
+        return np.array([function(each) for each in self.texts(ids[first])], dtype)[text]
 
     def _index(self) -> dict[str, int]:
         # Built on first use: a process that only shows a snapshot may never need it.

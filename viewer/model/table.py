@@ -69,6 +69,9 @@ class Table:
         """The rows chosen by indices, a mask or a slice."""
         if isinstance(rows, np.ndarray) and rows.dtype == bool and rows.shape == (len(self),):
             rows = rows.nonzero()[0]  # once, and not for each column
+        if isinstance(rows, np.ndarray) and rows.dtype.kind == "i":
+            rows = rows.astype(np.intp, copy=False)
+            return type(self)(**{name: getattr(self, name).take(rows) for name in self.columns()})
         return type(self)(**{name: getattr(self, name)[rows] for name in self.columns()})
 
     def __len__(self) -> int:
