@@ -8,10 +8,13 @@ import pytest
 from tests.kernels import library_of
 from tests.scenes import Scene
 from viewer.infer.alignment.claims import assume_claims, foreign_weights
+from viewer.infer.alignment.enqueues import find_events
 from viewer.infer.alignment.forward_backward import Beam, QueueModel, align
+from viewer.infer.alignment.logged import find_logged
 from viewer.infer.alignment.profile import assume_profile
 from viewer.infer.alignment.request_keys import find_request_keys
-from viewer.infer.alignment.slots import cut_segments, cut_slots, find_events, find_logged
+from viewer.infer.alignment.segments import cut_segments
+from viewer.infer.alignment.slots import cut_slots
 from viewer.infer.clients import with_clients
 from viewer.infer.evidence import gather_evidence
 from viewer.infer.identities import find_identities

@@ -17,27 +17,19 @@ import numpy as np
 
 from viewer.infer import parameters as params
 from viewer.infer.alignment.claims import Claims, assume_claims, foreign_weights, learn_claims
+from viewer.infer.alignment.enqueues import find_events
 from viewer.infer.alignment.forward_backward import Beam, QueueModel, align
 from viewer.infer.alignment.history import History, joined, read_history, to_solution
+from viewer.infer.alignment.logged import LoggedReconciles, find_logged
 from viewer.infer.alignment.profile import assume_profile, learn_profile, lenient
 from viewer.infer.alignment.request_keys import find_request_keys
-from viewer.infer.alignment.slots import (
-    LoggedReconciles,
-    Segments,
-    Slots,
-    batches,
-    cut_segments,
-    cut_slots,
-    find_events,
-    find_logged,
-    is_crowded,
-    sample_of,
-)
+from viewer.infer.alignment.segments import Segments, batches, cut_segments, is_crowded, sample_of
+from viewer.infer.alignment.slots import Slots, cut_slots
 from viewer.infer.events import Events
 from viewer.infer.evidence import Evidence, Keys
 from viewer.infer.rates import FiringRates, predicate_groups
 from viewer.infer.solution import Solution
-from viewer.model.arrays import expand_ranges, flags_at, lookup, paired, previous_in_group
+from viewer.model.arrays import expand_ranges, flags_at, lookup, paired, previous_in_group, sorted_order
 from viewer.model.objects import Effect
 from viewer.model.table import NONE, Array
 from viewer.processes import own_cores
@@ -102,8 +94,7 @@ def _learn_model(
 
 def _p_changed(evidence: Evidence, events: Events, slots: Slots, claims: Claims) -> Array:
     """For each event, the most that its rate can be. Without bodies, a key's repeated write may well change nothing."""
-    changes, requests = evidence.timeline.changes, np.flatnonzero(slots.operation != NONE)
-    requests = requests[np.argsort((claims.fit * claims.affinity)[requests], kind="stable")]
+    changes, requests = evidence.timeline.changes, claims.slot[sorted_order(claims.fit * claims.affinity)]
     author = np.full(len(changes) + 1, NONE)
     author[evidence.operations.change[slots.operation[requests]]] = slots.key[requests]
     author, before = author[:-1], previous_in_group(paired(changes.object, changes.subresource))

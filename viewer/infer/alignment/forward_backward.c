@@ -212,7 +212,7 @@ static void advance(Search *search, const Slot *slot) {
     RESERVE(search->call, search->candidates, most);
     RESERVE(search->call, search->ranking, most);
     search->candidate_count = 0;
-    double foreign = slot->is_request ? m->foreign[slot->row] : 1;
+    double foreign = m->foreign[slot->row];
     for (int32_t source = search->first; source < search->count; source++) {
         arrive(m, slot, &search->hypotheses[source]);
         add_branch(search, slot, source, search->hypotheses[source].weight * foreign, (Likeness){.move = PASSES});

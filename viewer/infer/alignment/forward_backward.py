@@ -8,10 +8,12 @@ import numpy as np
 
 from viewer import compiled
 from viewer.infer import parameters as params
+from viewer.infer.alignment.logged import LoggedReconciles
 from viewer.infer.alignment.profile import ControllerProfile, Transitions
-from viewer.infer.alignment.slots import LoggedReconciles, Segments, Slots
+from viewer.infer.alignment.segments import Segments
+from viewer.infer.alignment.slots import Slots
 from viewer.infer.evidence import Weight
-from viewer.model.arrays import lookup, mask_of
+from viewer.model.arrays import flags_at, mask_of
 from viewer.model.table import Array, Row, Table
 
 TIMER: Final = -2
@@ -45,7 +47,7 @@ class QueueModel:
         silent = LoggedReconciles.of(
             1, opens=-np.inf, closes=np.inf, first=-np.inf, last=-np.inf, over=np.inf, signature=0
         )
-        lags = lookup(logged.lag, np.minimum(slots.due, slots.spent - 1), 0) > 0
+        lags = flags_at(logged.lag > 0, np.minimum(slots.due, slots.spent - 1))
         return compiled.Arguments(
             slots=slots,
             logged=LoggedReconciles.concat([silent, logged.updated(signature=self.profile.signature)]),

@@ -10,15 +10,25 @@ import numpy as np
 
 from viewer.infer import parameters as params
 from viewer.infer.alignment.forward_backward import SPONTANEOUS, TIMER, QueueModel, StartCauses
+from viewer.infer.alignment.logged import LoggedReconciles
 from viewer.infer.alignment.profile import Transitions, silent_shares
 from viewer.infer.alignment.request_keys import RequestKeys
-from viewer.infer.alignment.slots import LoggedReconciles, confusable
 from viewer.infer.events import Events, timer_cause
 from viewer.infer.evidence import Evidence, Seconds, Weight, logs_every_reconcile, nanoseconds
 from viewer.infer.rates import tally_watch_rules
 from viewer.infer.solution import Enqueues, Located, Senders, Solution
 from viewer.infer.waits import only_running
-from viewer.model.arrays import TimeIndex, group_ids, last_marked, lookup, mask_of, next_in_group, paired, run_starts
+from viewer.model.arrays import (
+    TimeIndex,
+    group_ids,
+    last_marked,
+    lookup,
+    mask_of,
+    next_in_group,
+    paired,
+    run_starts,
+    sorted_order,
+)
 from viewer.model.reconciles import LIKELY, Cause, Link, RuleBasis
 from viewer.model.table import NONE, Array, Flag, Number, Row, Table
 from viewer.model.timeline import Timeline
@@ -52,7 +62,7 @@ def joined(model: QueueModel, parts: Iterable[History]) -> History:
     starts, requests, causes = zip(*parts, strict=True)
     placed, sent = _Placements.concat(starts), _Placements.concat(requests)
     # Two segments can each place the same reconcile at their common edge. The less sure one keeps a silent one.
-    placed = placed.take(np.lexsort((-placed.chance, placed.number)))
+    placed = placed.take(sorted_order(placed.number, -placed.chance))
     first = run_starts(placed.number)
     displaced = mask_of(placed.slot[~first], len(model.slots))[sent.opened]
     sent = sent.updated(number=np.where(displaced, len(model.logged) + sent.opened, sent.number))
@@ -90,7 +100,7 @@ def to_solution(
     keys = keys.take(run_starts(keys.operation))
     sent = sent.take((sent.number < count) | ~logs_every_reconcile(timeline)[slots.controller[sent.slot]])
     # Two keys can each show the same request. The surer one keeps it.
-    sent = sent.take(np.lexsort((-sent.chance, slots.operation[sent.slot])))
+    sent = sent.take(sorted_order(slots.operation[sent.slot], -sent.chance))
     sent = sent.take(run_starts(slots.operation[sent.slot]))
     while True:
         numbers, first = np.unique(np.append(np.arange(count), sent.number), return_index=True)
@@ -127,7 +137,7 @@ def to_solution(
         unaligned=unaligned,
         after_event=start - last_event < params.RECENT_EVENT_S * SECOND,
         timer=np.pad(logged.timer * SECOND, (0, silent)),
-        in_stamp=np.pad(confusable(logged), (0, silent)),
+        in_stamp=np.pad(logged.confusable, (0, silent)),
         silent_share=silent_shares(model.profile)[evidence.keys.controller[key]],
         keyless_share=_keyless_shares(evidence, keys)[key],
     )
@@ -208,7 +218,7 @@ def _one_at_a_time(
     before = TimeIndex(logged.key[ends], start[ends]).last_before(key, start + (np.arange(len(key)) >= count))
     start = np.maximum(start, lookup(reconciles.end[ends], before))
 
-    order = np.argsort(start, kind="stable")
+    order = sorted_order(start)
     end[order] = np.minimum(end[order], lookup(start[order], next_in_group(key[order]), np.iinfo(np.int64).max))
     end[:count] = np.where(fine & reconciles.end_logged, reconciles.end, end[:count])
     return start, np.maximum(start, end)
@@ -223,6 +233,8 @@ def _keyless_shares(evidence: Evidence, keys: RequestKeys) -> Array:
 
 def _by_elimination(evidence: Evidence, located: Located, unsure: RequestKeys) -> Senders:
     """Operations of no clear key go to their likeliest key if it was running, or else to the only one that was."""
+    if not len(unsure):
+        return Senders.of()
     process = evidence.timeline.controllers.process[evidence.keys.controller]
     time = evidence.operations.start[unsure.operation]
     of_key = TimeIndex(located.key, located.start).last_before(unsure.key, time + 1)
@@ -238,7 +250,7 @@ def _by_elimination(evidence: Evidence, located: Located, unsure: RequestKeys) -
 
 
 def _timer_enqueues(timeline: Timeline, located: Located, chance: Array) -> Enqueues:
-    order = np.lexsort((located.reconcile, located.start))
+    order = sorted_order(located.start, located.reconcile)
     located, chance = located.take(order), chance[order]
     origin = last_marked(located.timer > 0, located.key)
     rows = np.flatnonzero((chance > 0) & (origin != NONE))

@@ -15,7 +15,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from viewer.infer import parameters as params
-from viewer.infer.alignment.slots import LoggedReconciles, Slots, common_types
+from viewer.infer.alignment.logged import LoggedReconciles
+from viewer.infer.alignment.slots import Slots, common_types
 from viewer.infer.evidence import Keys, Seconds, Weight, logs_every_reconcile
 from viewer.model.arrays import flags_at, group_ids, lookup, mask_of
 from viewer.model.table import NONE, Array, Flag, Row, Table
@@ -84,7 +85,7 @@ def assume_profile(timeline: Timeline, keys: Keys, logged: LoggedReconciles, slo
     silent = np.stack([silent, silent * (1 - params.P_FAILS_AGAIN)]) * weight[:, None, None]
     odds = np.where(logged.failed, params.P_FAILS_AGAIN / (1 - params.P_FAILS_AGAIN), 1)
     # In a loop of two alternating reconciles, nothing else tells which of them is the one that writes.
-    fewest = np.full(count, np.iinfo(np.int64).max)
+    fewest = np.full(count, np.iinfo(np.int32).max, np.int32)
     np.minimum.at(fewest, controller, logged.line_count)
     says_more = np.where(logged.line_count > fewest[controller], params.SAYS_MORE_WEIGHT, 1)
     idle, busy = (
@@ -236,9 +237,8 @@ def _count_by_key(counts: Array, key: Array, controller: Array, last: Array, the
     np.add.at(counts, (controller[first], last[first], then[first]), seen / np.sqrt(np.maximum(seen, 1)))
 
 
-def _frequencies(count: int, controller: Array, label: Array, weight: Array | int) -> Array:
-    counts = np.zeros((count, params.TYPES))
-    np.add.at(counts, (controller, label), weight)
+def _frequencies(count: int, controller: Array, label: Array, weight: Array) -> Array:
+    counts = np.bincount(controller * params.TYPES + label, weight, count * params.TYPES).reshape(count, -1)
     return counts / (counts.sum(axis=1, keepdims=True) + 1e-9)
 
 

@@ -28,6 +28,7 @@ from viewer.model.arrays import (
     paired,
     rank_in_group,
     run_starts,
+    sorted_order,
 )
 from viewer.model.objects import Effect, Failure
 from viewer.model.reconciles import Link
@@ -53,6 +54,8 @@ def find_request_keys(evidence: Evidence, credited: Array) -> RequestKeys:
     anonymous = (operations.request == NONE) & flags_at(deleted_by_anyone(timeline), operations.change)
     free = np.flatnonzero((operations.creditable | anonymous) & ~mask_of(credited, len(operations)))
     which, row = join(operations.client[free] + 1, client + 1)
+    if not len(which):
+        return RequestKeys.of()
     rows, process = free[which], process[row]
     key, linked = evidence.close_links(Link.MENTIONING)
     which, row = join(operations.object[rows], linked)
@@ -78,7 +81,7 @@ def find_request_keys(evidence: Evidence, credited: Array) -> RequestKeys:
         evidence, options
     )
     chance = _learn(evidence, options, active * affinity)
-    options = options.updated(chance=chance, affinity=chance / active).take(np.lexsort((-chance, operation)))
+    options = options.updated(chance=chance, affinity=chance / active).take(sorted_order(operation, -chance))
     rank = rank_in_group(options.operation)
     options = options.take((rank == 0) | ((rank < params.MAX_CANDIDATES) & (options.chance >= params.P_CANDIDATE)))
     # What the keys that were dropped had goes to the others, if a close link makes one of those plausible.
