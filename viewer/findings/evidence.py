@@ -14,7 +14,15 @@ import numpy as np
 
 from viewer.findings import thresholds
 from viewer.findings.grouping import RowsOf, bursts, by_frequency, commonest, known, sample
-from viewer.model.arrays import first_that_holds, flags_at, last_of_each, lookup, previous_in_group, run_starts
+from viewer.model.arrays import (
+    first_that_holds,
+    flags_at,
+    last_of_each,
+    lookup,
+    previous_in_group,
+    run_starts,
+    sorted_order,
+)
 from viewer.model.coverage import Shows
 from viewer.model.objects import Effect, Part, Role
 from viewer.model.reconciles import LIKELY, Cause, Outcome, Triggers, Wait
@@ -343,7 +351,7 @@ class Evidence:
         rows = np.flatnonzero(rested & ~deletes & self.has_role(writes.client, Role.CONTROLLER))
         gap, least = thresholds.WAVE_GAP, thresholds.WAVE_OBJECTS
         found = bursts(rows, writes.client[rows], writes.start[rows], writes.end[rows], pause=gap, least=least)
-        return [writes.take(wave) for wave in found if len(np.unique(writes.object[wave])) >= least]
+        return [writes.take(wave) for wave in found if len(known(writes.object[wave])) >= least]
 
     def has_role(self, clients: Array, role: Role) -> Array:
         return flags_at(self.timeline.clients.role == role, clients)
@@ -463,7 +471,7 @@ class Evidence:
         places = [found.start() for phrase in phrases for found in re.finditer(re.escape(phrase), texts)]
         matching = ids[ends.searchsorted(places, "right")]
         found = np.flatnonzero((np.isin(logs.error, matching) | np.isin(logs.message, matching)) & (times != NONE))
-        return found[np.argsort(times[found], kind="stable")]
+        return found[sorted_order(times[found])]
 
     @cached_property
     def _log_texts(self) -> tuple[Array, Array, str]:

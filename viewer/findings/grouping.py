@@ -5,7 +5,7 @@ from typing import Final
 
 import numpy as np
 
-from viewer.model.arrays import expand_ranges, run_starts
+from viewer.model.arrays import expand_ranges, run_starts, sorted_order
 from viewer.model.table import NONE, Array
 
 # Most findings hold a handful of rows, and up to this many plain Python is quicker than a call to np.unique.
@@ -16,7 +16,7 @@ class RowsOf:
     """The rows of each group, in their own order. A look-up costs no more than its answer."""
 
     def __init__(self, group: Array) -> None:
-        self._rows = np.argsort(group, kind="stable")
+        self._rows = sorted_order(group)
         self._groups = group[self._rows].astype(np.int64)
 
     def __getitem__(self, group: int) -> Array:
@@ -34,13 +34,13 @@ def split(rows: Array, opens: Array, least: int) -> list[Array]:
     starts = np.flatnonzero(opens)
     sizes = np.diff(starts, append=len(rows))
     kept = np.flatnonzero(sizes >= least)
-    kept = kept[np.argsort(-sizes[kept], kind="stable")]
+    kept = kept[sorted_order(-sizes[kept])]
     return [rows[start : start + size] for start, size in zip(starts[kept].tolist(), sizes[kept].tolist(), strict=True)]
 
 
 def groups(rows: Array, *by: Array, least: int = 1) -> list[Array]:
     """The rows that agree in all columns of `by`, which run parallel to `rows`. Order within a group is kept."""
-    order = np.lexsort(by[::-1])
+    order = sorted_order(*by)
     return split(rows[order], run_starts(*(column[order] for column in by)), least)
 
 
@@ -49,7 +49,7 @@ def bursts(rows: Array, group: Array, start: Array, end: Array, *, pause: int | 
 
     All arrays run parallel to `rows`.
     """
-    order = np.lexsort((start, group))
+    order = sorted_order(group, start)
     rest = start[order] - np.roll(end[order], 1)
     too_long = rest > np.broadcast_to(pause, len(rows))[order]
     return split(rows[order], run_starts(group[order]) | too_long, least)

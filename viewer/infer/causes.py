@@ -23,6 +23,7 @@ from viewer.model.arrays import (
     mask_of,
     paired,
     previous_in_group,
+    sorted_order,
 )
 from viewer.model.reconciles import LIKELY, SURE, Cause, Outcome, Queue, Triggers
 from viewer.model.recording import Mark
@@ -61,7 +62,7 @@ def with_triggers(timeline: Timeline, *parts: Triggers) -> Timeline:
     """The timeline with these triggers in place of its own, in order."""
     triggers = Triggers.concat(parts)
     return replace(
-        timeline, triggers=triggers.take(np.lexsort((triggers.time, -triggers.confidence, triggers.reconcile)))
+        timeline, triggers=triggers.take(sorted_order(triggers.reconcile, -triggers.confidence, triggers.time))
     )
 
 

@@ -20,6 +20,7 @@ from viewer.model.arrays import (
     mask_of,
     previous_in_group,
     rank_in_group,
+    sorted_order,
 )
 from viewer.model.objects import Failure, Role
 from viewer.model.reconciles import SURE, Conflicts, Winner
@@ -30,7 +31,7 @@ from viewer.model.timeline import Timeline
 
 def with_conflicts(timeline: Timeline) -> Timeline:
     conflicts = _find_losers(timeline)
-    conflicts = conflicts.take(np.argsort(conflicts.time, kind="stable"))
+    conflicts = conflicts.take(sorted_order(conflicts.time))
     return replace(timeline, conflicts=_with_winners(timeline, conflicts))
 
 
@@ -60,7 +61,7 @@ def _reported(timeline: Timeline) -> Conflicts:
     logs, lines, mentions = timeline.recording.logs, timeline.lines, timeline.conflict_mentions
     resource = timeline.objects.resource[mentions.object]
     mentions = mentions.take(~np.isin(resource, [timeline.strings.find(name) for name in ("leases", "events")]))
-    mentions = mentions.take(np.argsort(lines.time[mentions.line], kind="stable"))
+    mentions = mentions.take(sorted_order(lines.time[mentions.line]))
     line, time = mentions.line, lines.time[mentions.line]
 
     # A line outside any reconcile goes with the one just before it, and the line just after it with that.

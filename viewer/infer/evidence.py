@@ -8,7 +8,18 @@ import numpy as np
 
 from viewer.infer import parameters as params
 from viewer.infer.relations import RelatedObjects, find_related
-from viewer.model.arrays import TimeIndex, distinct_rows, join, lookup, mask_of, no_rows, paired, run_starts
+from viewer.model.arrays import (
+    TimeIndex,
+    distinct_rows,
+    group_ids,
+    join,
+    lookup,
+    mask_of,
+    no_rows,
+    paired,
+    run_starts,
+    sorted_order,
+)
 from viewer.model.coverage import Shows
 from viewer.model.objects import Changes, Effect
 from viewer.model.reconciles import Link, Reconciles
@@ -80,7 +91,9 @@ class Evidence:
     def key(self) -> Array:
         """For each reconcile, its row in `keys`."""
         keys, reconciles = self.keys, self.timeline.reconciles
-        return np.searchsorted(paired(keys.controller, keys.object), paired(reconciles.controller, reconciles.object))
+        key, first = group_ids(reconciles.controller, reconciles.object)
+        wanted = paired(reconciles.controller[first], reconciles.object[first])
+        return np.searchsorted(paired(keys.controller, keys.object), wanted)[key]
 
     @cached_property
     def is_exact(self) -> Array:
@@ -112,6 +125,10 @@ class Evidence:
 
     def is_uncovered(self) -> Array:
         """For each reconcile, whether the changes that could wake it are out of every source's sight."""
+        return self._uncovered
+
+    @cached_property
+    def _uncovered(self) -> Array:
         timeline, operations, reconciles = self.timeline, self.operations, self.timeline.reconciles
         resource, namespace = (
             timeline.objects.resource[reconciles.object],
@@ -161,7 +178,7 @@ def find_operations(timeline: Timeline) -> Operations:
         **{name: getattr(changes, name) for name in shared},
     )
     both = Operations.concat([audited, watched])
-    return both.take(np.argsort(both.start, kind="stable"))
+    return both.take(sorted_order(both.start))
 
 
 def stored_at(changes: Changes) -> Array:
@@ -228,7 +245,7 @@ def _find_keys(timeline: Timeline, operations: Operations) -> Keys:
     sparse, objects = np.flatnonzero(~verbose & (controllers.kind != 0)), distinct_rows(operations.object)
     which, found = join(controllers.kind[sparse], timeline.objects.kind[objects])
     controller, subject = np.append(reconciles.controller, sparse[which]), np.append(reconciles.object, objects[found])
-    first = np.unique(paired(controller, subject), return_index=True)[1]
+    first = group_ids(controller, subject)[1]
     return Keys.of(len(first), controller=controller[first], object=subject[first])
 
 

@@ -31,7 +31,17 @@ from viewer.infer import parameters as params
 from viewer.infer.evidence import Operations, find_operations, stored_at
 from viewer.infer.identities import components_of_clients
 from viewer.infer.relations import find_related
-from viewer.model.arrays import TimeIndex, flags_at, group_ids, join, lookup, paired, rank_in_group, run_starts
+from viewer.model.arrays import (
+    TimeIndex,
+    flags_at,
+    group_ids,
+    join,
+    lookup,
+    paired,
+    rank_in_group,
+    run_starts,
+    sorted_order,
+)
 from viewer.model.objects import Effect, Role, WriteReactions
 from viewer.model.reconciles import Link, Relation
 from viewer.model.recording import Verb
@@ -70,7 +80,7 @@ def with_reactions(timeline: Timeline) -> Timeline:
     if not len(followers):
         return timeline
     found = _Pairs.concat(_Search(timeline, operations, followers).candidates())
-    found = found.take(np.argsort(-found.confidence, kind="stable"))
+    found = found.take(sorted_order(-found.confidence))
     found = found.take(group_ids(found.follower, found.leader)[1])
     total = np.bincount(found.follower, found.confidence, len(operations)) + params.NO_LEADER_WEIGHT
     least, most = params.P_REACTION_LIMITS

@@ -10,7 +10,7 @@ import numpy as np
 
 from viewer.infer.events import Events
 from viewer.infer.evidence import Evidence, Weight
-from viewer.model.arrays import TimeIndex, lookup
+from viewer.model.arrays import TimeIndex, lookup, sorted_order
 from viewer.model.reconciles import Reconciles, WatchRules
 from viewer.model.table import NONE, Array, Choice, Duration, Flag, Row, SmallNumber, Table, Time
 from viewer.model.timeline import Timeline
@@ -94,7 +94,7 @@ def with_located(evidence: Evidence, solution: Solution) -> tuple[Evidence, Solu
 
 def with_reconciles_in_order(timeline: Timeline, reconciles: Reconciles) -> tuple[Timeline, Array]:
     """The timeline with these reconciles, which its lines refer to, ordered by start; and each one's new row."""
-    order = np.argsort(reconciles.start, kind="stable")
+    order = sorted_order(reconciles.start)
     moved = np.argsort(order)
     lines = timeline.lines.updated(reconcile=lookup(moved, timeline.lines.reconcile))
     return replace(timeline, reconciles=reconciles.take(order), lines=lines), moved

@@ -17,6 +17,7 @@ from viewer.model.arrays import (
     mask_of,
     previous_in_group,
     run_starts,
+    sorted_order,
 )
 from viewer.model.reconciles import SURE, Cause, Relation, Triggers
 from viewer.model.recording import StatedTrigger, Statements
@@ -157,13 +158,13 @@ def _next_reconciles(timeline: Timeline, statements: Statements) -> Array:
     line, controller = statements.log[which], reconciles.controller[first[key]]
     fits = _same_kind(timeline, statements.take(which), reconciles.object[first[key]])
     fits &= controllers.process[controller] == lines.process[line]
-    order = np.lexsort((controller != lines.controller[line], which))
+    order = sorted_order(which, controller != lines.controller[line])
     order = order[fits[order]]
     chosen = order[run_starts(which[order])]
     which, key, line, controller = which[chosen], key[chosen], line[chosen], controller[chosen]
 
     # Lines are in order where their stamps tie. A silent reconcile has only its estimated start.
-    place = np.argsort(np.argsort(lines.time, kind="stable"))
+    place = np.argsort(sorted_order(lines.time))
     opening = lookup(place, first_of_each(lines.reconcile, lines.reconcile != NONE, len(reconciles)))
     logged = TimeIndex(timeline.keys, opening).first_from(key, place[line] + 1)
     time, rows = (

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from viewer.infer import parameters as params
-from viewer.model.arrays import TimeIndex, expand_ranges, flags_at, group_ids, lookup, previous_in_group
+from viewer.model.arrays import TimeIndex, expand_ranges, flags_at, group_ids, lookup, previous_in_group, sorted_order
 from viewer.model.reconciles import LIKELY, Outcome, Reconciles, Wait, Waits
 from viewer.model.recording import Mark, Verb
 from viewer.model.table import NONE, Array
@@ -27,7 +27,7 @@ _METHODS[Verb.DELETECOLLECTION] = "DELETE"
 def with_waits(timeline: Timeline) -> Timeline:
     queued = _queued_waits(timeline, _ready_times(timeline))
     waits = Waits.concat([_timer_waits(timeline, queued), queued, _throttled_waits(timeline)])
-    return replace(timeline, waits=waits.take(np.argsort(waits.start, kind="stable")))
+    return replace(timeline, waits=waits.take(sorted_order(waits.start)))
 
 
 def _timer_waits(timeline: Timeline, queued: Waits) -> Waits:
@@ -84,7 +84,7 @@ def _queued_waits(timeline: Timeline, ready: Array) -> Waits:
     time_uncertainty = np.where(reconciles.start_logged, controllers.timestamp_resolution[reconciles.controller], 0)
     late = reconciles.start - ready > params.LINE_JITTER + time_uncertainty
     behind = np.zeros(len(reconciles), bool)
-    by_session = np.argsort(reconciles.session, kind="stable")
+    by_session = sorted_order(reconciles.session)
     edges = np.searchsorted(reconciles.session[by_session], np.unique(reconciles.session[late]) + np.array([[0], [1]]))
     for start, stop in edges.T.tolist():
         own = by_session[start:stop]
@@ -109,7 +109,7 @@ def _queued_waits(timeline: Timeline, ready: Array) -> Waits:
 def _time_all_busy(reconciles: Reconciles, workers: int, since: Array, until: Array) -> Array:
     """Where the number of workers is not logged, it is the most that were ever seen at work."""
     time = np.concatenate([reconciles.end, reconciles.start])
-    order = np.argsort(time, kind="stable")
+    order = sorted_order(time)
     time, at_work = time[order], np.cumsum(np.repeat([-1, 1], len(reconciles))[order])
     all_busy = at_work[:-1] >= (workers if workers != NONE else max(at_work.max(), 1))
     total = np.append(0, np.cumsum(np.diff(time) * all_busy))
@@ -159,7 +159,7 @@ def throttling_lines(timeline: Timeline) -> Array:
     fits = np.array(list(map(_is_same_call, details, columns[1][distinct].tolist(), resources, names)), bool)[pair]
 
     line, request = line[fits], request[fits]
-    nearest = np.argsort(abs(requests.start[request] - timeline.lines.time[line]), kind="stable")
+    nearest = sorted_order(abs(requests.start[request] - timeline.lines.time[line]))
     nearest = nearest[np.sort(np.unique(line[nearest], return_index=True)[1])]
     found = np.full(len(requests), NONE)
     found[request[nearest[::-1]]] = line[nearest[::-1]]

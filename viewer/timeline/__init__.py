@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from viewer.model.arrays import group_ids
+from viewer.model.arrays import group_ids, sorted_order
 from viewer.model.recording import KubernetesEvents, Recording
 from viewer.model.timeline import ConflictMentions, Timeline
 from viewer.timeline.backoff import with_backoff
@@ -53,7 +53,7 @@ def build_timeline(recording: Recording) -> Timeline:
         objects=objects,
         requests=timeline.requests.updated(object=requested),
         events=events.updated(object=involved),
-        conflict_mentions=conflicts.take(np.argsort(conflicts.line, kind="stable")),
+        conflict_mentions=conflicts.take(sorted_order(conflicts.line)),
     )
 
     history = History(timeline)
@@ -66,4 +66,4 @@ def build_timeline(recording: Recording) -> Timeline:
 def _each_once(events: KubernetesEvents) -> KubernetesEvents:
     """Ordered by time. A list and a watch may both hold an Event with the same count."""
     events = events.take(np.sort(group_ids(events.series, events.count)[1]))
-    return events.take(np.argsort(events.time, kind="stable"))
+    return events.take(sorted_order(events.time))

@@ -20,6 +20,7 @@ from viewer.model.arrays import (
     next_marked,
     previous_in_group,
     rank_in_group,
+    sorted_order,
 )
 from viewer.model.reconciles import Outcome, Queue
 from viewer.model.recording import Mark
@@ -203,7 +204,7 @@ def _find_failures(timeline: Timeline) -> Failures:
     reset, following = last_marked(~failed, key), next_in_group(key)
     rows = np.flatnonzero(failed & ~is_terminal(timeline))
     streak = group_ids(key[rows], reset[rows])[0]
-    order = np.argsort(streak, kind="stable")
+    order = sorted_order(streak)
     rows, streak = rows[order], streak[order]
     controller, following = reconciles.controller[rows], following[rows]
     from_the_top = (reset[rows] != NONE) | _seen_from_the_start(timeline, rows, streak)

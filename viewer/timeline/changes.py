@@ -21,6 +21,7 @@ from viewer.model.arrays import (
     next_in_group,
     next_marked,
     previous_in_group,
+    sorted_order,
 )
 from viewer.model.objects import Changes, Effect, Failure, Incarnations, Part, Requests
 from viewer.model.recording import AuditEvents, ObjectStates, Verb
@@ -70,7 +71,7 @@ def _in_commit_order(timeline: Timeline) -> Array:
     # A write is stored just before its response, but an answer to a creation or a deletion may overtake that.
     bounding = np.isin(requests.verb, (Verb.CREATE, Verb.DELETE)) | (requests.code == 201)
     moment = np.where(bounding, requests.start + (requests.end - requests.start) // 2, requests.end)
-    rows = rows[np.lexsort((moment[rows], requests.object[rows]))]
+    rows = rows[sorted_order(requests.object[rows], moment[rows])]
 
     # Writes whose responses show a resourceVersion trade places until those rise.
     event = requests.event[rows]
@@ -79,7 +80,7 @@ def _in_commit_order(timeline: Timeline) -> Array:
     event = event[places]
     incarnation, first = group_ids(requests.object[rows[places]], audit.uid[event])
     unchanged = audit.sent_version[event] == audit.version[event]
-    rows[places] = rows[places[np.lexsort((unchanged, audit.version[event], first[incarnation]))]]
+    rows[places] = rows[places[sorted_order(first[incarnation], audit.version[event], unchanged)]]
     return rows
 
 

@@ -1,16 +1,17 @@
 """Which controller wrote each line, where the line itself does not say or may mislead."""
 
-import re
+from itertools import compress
 from typing import Final
 
 import numpy as np
 
-from viewer.model.arrays import distinct_rows, group_ids, last_marked, lookup, mask_of, next_marked
+from viewer.model.arrays import distinct_rows, group_ids, last_marked, lookup, mask_of, next_marked, sorted_order
 from viewer.model.recording import GUESSED_DIALECTS, LogRecords, Mark
 from viewer.model.strings import Strings
 from viewer.model.table import NONE, Array
 
-_UUID: Final = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_UUID: Final = b"00000000-0000-0000-0000-000000000000"
+_DIGITS_AS_ZERO: Final = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 
 
 def is_end(mark: Array) -> Array:
@@ -24,8 +25,10 @@ def is_work(logs: LogRecords) -> Array:
 
 def are_uuids(strings: Strings, ids: Array) -> Array:
     distinct = distinct_rows(ids)
-    matches = np.fromiter(map(bool, map(_UUID.fullmatch, strings.texts(distinct))), bool, len(distinct))
-    return mask_of(distinct[matches], len(strings))[ids]
+    texts = strings.texts(distinct)
+    fits = np.fromiter(map(len, texts), np.int64, len(texts)) == len(_UUID)
+    shapes = "".join(compress(texts, fits.tolist())).encode("ascii", "replace").translate(_DIGITS_AS_ZERO)
+    return mask_of(distinct[fits][np.frombuffer(shapes, f"S{len(_UUID)}") == _UUID], len(strings))[ids]
 
 
 def find_subject_lines(logs: LogRecords, strings: Strings) -> Array:
@@ -87,7 +90,7 @@ def _one_for_each_id(logs: LogRecords, strings: Strings, names: Array) -> Array:
     rows = rows[are_uuids(strings, logs.reconcile_id[rows])]
     if not len(rows):
         return names
-    rows = rows[np.lexsort((strings.apply(names[rows], len, np.int32), logs.reconcile_id[rows]))]
+    rows = rows[sorted_order(logs.reconcile_id[rows], strings.apply(names[rows], len, np.int32))]
     reconcile, shortest = group_ids(logs.reconcile_id[rows])
     by_id = np.zeros(len(strings), np.int32)
     by_id[logs.reconcile_id[rows]] = names[rows[shortest[reconcile]]]

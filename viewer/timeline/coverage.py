@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from viewer.model.arrays import flags_at, group_ids, lookup, next_in_group
+from viewer.model.arrays import flags_at, group_ids, lookup, next_in_group, sorted_order
 from viewer.model.coverage import Coverage, Gaps, Shows
 from viewer.model.recording import AuditEvents, Sighting, WatchEvents, WatchNote, WatchNotes
 from viewer.model.table import NONE, Array
@@ -38,7 +38,7 @@ def watch_coverage(watch: WatchEvents, resource: Array, notes: WatchNotes) -> tu
     gaps = gaps.take(is_gap)
     shown = _shown(watch, resource, spans)
     shown = shown.take(~np.isin(shown.source, notes.source))
-    return Coverage.concat([stated.take(~is_gap), shown]), gaps.take(np.argsort(gaps.start, kind="stable"))
+    return Coverage.concat([stated.take(~is_gap), shown]), gaps.take(sorted_order(gaps.start))
 
 
 def _shown(watch: WatchEvents, resource: Array, spans: Coverage) -> Coverage:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from viewer.model.arrays import flags_at, group_ids, last_marked, lookup, previous_in_group
+from viewer.model.arrays import flags_at, group_ids, last_marked, lookup, previous_in_group, sorted_order
 from viewer.model.objects import Effect, Role
 from viewer.model.recording import Mark, Verb
 from viewer.model.table import NONE, Array
@@ -18,7 +18,7 @@ _ONE_EDIT = SECOND // 2  # `kubectl apply` of a folder is one edit
 
 def with_markers(timeline: Timeline) -> Timeline:
     markers = Markers.concat([_launches(timeline), _new_leaders(timeline), _edits(timeline), _tests(timeline)])
-    return replace(timeline, markers=markers.take(np.argsort(markers.time, kind="stable")))
+    return replace(timeline, markers=markers.take(sorted_order(markers.time)))
 
 
 def _launches(timeline: Timeline) -> Markers:
@@ -68,7 +68,7 @@ def _new_leaders(timeline: Timeline) -> Markers:
 def _edits(timeline: Timeline) -> Markers:
     changes = timeline.changes
     rows = np.flatnonzero(flags_at(timeline.clients.role == Role.PERSON, changes.writer) & ~changes.background)
-    rows = rows[np.argsort(changes.writer[rows], kind="stable")]
+    rows = rows[sorted_order(changes.writer[rows])]
     opens = np.diff(changes.earliest[rows], prepend=0) > _ONE_EDIT
     opens |= np.diff(changes.writer[rows], prepend=NONE) != 0
     sizes = np.diff(np.flatnonzero(opens), append=len(rows))
@@ -104,7 +104,7 @@ def _tests(timeline: Timeline) -> Markers:
 
 def _marked(timeline: Timeline, *marks: Mark) -> Array:
     rows = np.flatnonzero(np.isin(timeline.recording.logs.mark, marks))
-    return rows[np.argsort(timeline.lines.time[rows], kind="stable")]
+    return rows[sorted_order(timeline.lines.time[rows])]
 
 
 def _of_lines(timeline: Timeline, rows: Array, kind: Array, words: list[str]) -> Markers:

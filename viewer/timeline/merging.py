@@ -11,7 +11,17 @@ from typing import Final
 
 import numpy as np
 
-from viewer.model.arrays import flags_at, group_ids, join, last_marked, lookup, mask_of, paired, previous_in_group
+from viewer.model.arrays import (
+    flags_at,
+    group_ids,
+    join,
+    last_marked,
+    lookup,
+    mask_of,
+    paired,
+    previous_in_group,
+    sorted_order,
+)
 from viewer.model.coverage import Coverage, Shows
 from viewer.model.objects import Changes, Clients, Effect, Incarnations, Part, Role
 from viewer.model.recording import ObjectStates, Verb
@@ -129,10 +139,10 @@ def _same_moment(timeline: Timeline, states: Changes, audited: Array) -> Array:
     ):
         offered = offered & ~mask_of(audited, len(changes))
         waiting: dict[int, list[int]] = {}
-        for change in np.flatnonzero(offered)[np.argsort(changes.latest[offered], kind="stable")].tolist():
+        for change in np.flatnonzero(offered)[sorted_order(changes.latest[offered])].tolist():
             waiting.setdefault(of_change[change], []).append(change)
         open_states = np.flatnonzero(wanted & (audited == NONE) & np.isin(of_state, of_change[offered]))
-        for state in open_states[np.argsort(states.latest[open_states], kind="stable")[::-1]].tolist():
+        for state in open_states[sorted_order(states.latest[open_states])[::-1]].tolist():
             audited[state] = _take_write(timeline, states, state, waiting[of_state[state]])
     return audited
 
@@ -203,7 +213,7 @@ def _merged_incarnations(timeline: Timeline, watched: Watched, audited: Array) -
     columns["gone"][row] = np.where(went_later, in_audit.gone[row], paired_up.gone)
 
     merged = Incarnations.concat([Incarnations(**columns), in_watch.take(audited_row == NONE)])
-    order = np.lexsort((merged.created, merged.object))
+    order = sorted_order(merged.object, merged.created)
     place = np.argsort(order)
     merged_row = np.where(audited_row == NONE, len(in_audit) + np.cumsum(audited_row == NONE) - 1, audited_row)
     return merged.take(order), place[: len(in_audit)], place[merged_row]
@@ -252,7 +262,7 @@ def _with_merged_changes(timeline: Timeline, states: Changes, audited: Array, id
 
     merged = Changes.concat([Changes.of(len(changes), **columns), states.take(alone)])
     kept = np.flatnonzero(np.append(~idle, np.ones(alone.sum(), bool)))
-    order = kept[np.argsort(merged.earliest[kept], kind="stable")]
+    order = kept[sorted_order(merged.earliest[kept])]
     place = np.full(len(merged), NONE)
     place[order] = np.arange(len(order))
     requests = requests.updated(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from viewer.model.arrays import group_ids, join, lookup, mask_of, next_in_group, paired, run_starts
+from viewer.model.arrays import group_ids, join, lookup, mask_of, next_in_group, paired, run_starts, sorted_order
 from viewer.model.objects import Ownerships
 from viewer.model.recording import unpack_owners
 from viewer.model.table import NONE, Array, Flag, Row, Table, Text, Time
@@ -79,7 +79,7 @@ def find_ownerships(timeline: Timeline, lists: OwnerLists, references: OwnerRefe
     until = np.where(following != NONE, lookup(lists.latest, following), timeline.incarnations.gone[lists.incarnation])
 
     state, reference = join(paired(lists.owners, lists.namespace), paired(references.owners, references.namespace))
-    order = np.lexsort((state, references.controlling[reference], owner[reference]))
+    order = sorted_order(owner[reference], references.controlling[reference], state)
     state, reference = state[order], reference[order]
     # A reference that stands in one list after another is one ownership.
     opens = run_starts(owner[reference], references.controlling[reference], lists.incarnation[state])

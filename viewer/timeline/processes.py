@@ -4,7 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from viewer.model.arrays import group_ids, last_marked, last_of_each, lookup, mask_of, next_in_group, previous_in_group
+from viewer.model.arrays import (
+    group_ids,
+    last_marked,
+    last_of_each,
+    lookup,
+    mask_of,
+    next_in_group,
+    previous_in_group,
+    sorted_order,
+)
 from viewer.model.reconciles import Controllers, Lines, Processes, Queue, Reconciles, Watches
 from viewer.model.recording import LogRecords, Mark
 from viewer.model.table import NONE, Array
@@ -52,8 +61,8 @@ def _writing_order(time: Array, stream: Array, streams: int) -> Array:
     began, ended = np.full(streams, np.iinfo(np.int64).max), np.full(streams, NONE)
     np.minimum.at(began, stream, time)
     np.maximum.at(ended, stream, time)
-    by_stream = np.argsort(group_ids(began, ended)[0][stream], kind="stable")
-    return by_stream[np.argsort(time[by_stream], kind="stable")]
+    by_stream = sorted_order(group_ids(began, ended)[0][stream])
+    return by_stream[sorted_order(time[by_stream])]
 
 
 def _sessions(logs: LogRecords, lines: Lines, order: Array, controllers: int) -> Array:

@@ -21,6 +21,7 @@ from viewer.model.arrays import (
     previous_in_group,
     rank_in_group,
     run_starts,
+    sorted_order,
 )
 from viewer.model.reconciles import Controllers, Outcome, Queue, Reconciles
 from viewer.model.recording import Level, Mark
@@ -88,7 +89,7 @@ def _number_reconciles(strings: Strings, work: ReconcileLines) -> Array:
     reconcile[counted] = reconcile.max(initial=0) + 1 + group_ids(key[counted], work.reconcile_id[counted])[0]
     reconcile = _with_enclosed(key, reconcile)
     loose = np.flatnonzero(reconcile == NONE)
-    loose = loose[np.argsort(key[loose], kind="stable")]
+    loose = loose[sorted_order(key[loose])]
     cut = _cut_by_key(strings, work, loose, key[loose])
     reconcile[loose] = np.where(cut == NONE, NONE, reconcile.max(initial=0) + 1 + cut)
     return _with_closing_errors(work, key, reconcile)
@@ -188,7 +189,7 @@ def with_reconciles(timeline: Timeline, work: ReconcileLines) -> Timeline:
         end=np.where(hanging, np.maximum(last_heard, reconciles.end), reconciles.end),
     )
 
-    order = np.argsort(reconciles.start, kind="stable")
+    order = sorted_order(reconciles.start)
     of_line = np.full(len(timeline.lines), NONE)
     of_line[work.line] = np.argsort(order)[reconcile]
     return replace(

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from viewer.model.arrays import first_that_holds, group_ids, mask_of, run_starts
+from viewer.model.arrays import first_that_holds, group_ids, mask_of, run_starts, sorted_order
 from viewer.model.objects import Clients, Failure, Requests, Role
 from viewer.model.recording import AuditEvents, Verb
 from viewer.model.strings import Strings
@@ -146,11 +146,11 @@ def succeeded(requests: Requests) -> Array:
 def _merge_stages(audit: AuditEvents) -> tuple[Array, Array]:
     """Each request's start and last event, ordered by start."""
     received = np.where(audit.received == NONE, audit.time, audit.received)
-    order = np.lexsort((audit.complete, audit.time, received, audit.audit_id))
+    order = sorted_order(audit.audit_id, received, audit.time, audit.complete)
     # A client may choose its own audit id and use it twice, so a last stage always closes its request.
     opens = run_starts(audit.audit_id[order]) | np.roll(audit.complete[order], 1) | (audit.audit_id[order] == 0)
     start, last = received[order[opens]], order[np.roll(opens, -1)]
-    by_start = np.lexsort((last, start))
+    by_start = sorted_order(start, last)
     return start[by_start], last[by_start]
 
 

@@ -14,6 +14,7 @@ from viewer.model.arrays import (
     previous_in_group,
     rank_in_group,
     run_starts,
+    sorted_order,
 )
 from viewer.model.coverage import Gaps
 from viewer.model.objects import Changes, Effect, Incarnations, Part
@@ -86,7 +87,7 @@ def _distinct_states(watch: WatchEvents, objects: Array) -> Array:
     """Rows by object, incarnation and version. Of several sightings of one state, the best timed counts."""
     incarnation, first = group_ids(objects, watch.uid)
     deleted, listed = watch.type == Sighting.DELETED, watch.type == Sighting.LISTED
-    rows = np.lexsort((~watch.has_arrival, listed, deleted, watch.version, first[incarnation], objects))
+    rows = sorted_order(objects, first[incarnation], watch.version, deleted, listed, ~watch.has_arrival)
     return rows[run_starts(incarnation[rows], watch.version[rows], deleted[rows]) | (watch.version[rows] == NONE)]
 
 

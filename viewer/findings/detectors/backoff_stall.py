@@ -18,7 +18,7 @@ from viewer.findings.draft import Draft, Kind, proof_of, span_of, warning_if
 from viewer.findings.events import Recurrence, name_subject, recurrences
 from viewer.findings.evidence import CallType, Evidence
 from viewer.findings.grouping import RowsOf, commonest, groups, share, split, typical
-from viewer.model.arrays import flags_at, group_ids, lookup, run_starts
+from viewer.model.arrays import flags_at, group_ids, lookup, run_starts, sorted_order
 from viewer.model.objects import Effect, Failure, Role
 from viewer.model.reconciles import Outcome, Wait
 from viewer.model.recording import Verb
@@ -113,7 +113,7 @@ def _streaks(evidence: Evidence) -> list[Array]:
     failed = (timeline.reconciles.outcome >= Outcome.REQUEUE) & ~unmapped
     # A reconcile that is only inferred is no proof of a success. The pauses tell whether there was one.
     rows = np.flatnonzero(failed | ~timeline.reconciles.silent)
-    rows = rows[np.lexsort((timeline.reconciles.session[rows], timeline.keys[rows]))]
+    rows = rows[sorted_order(timeline.keys[rows], timeline.reconciles.session[rows])]
     opens = run_starts(timeline.keys[rows], timeline.reconciles.session[rows], failed[rows])
     return split(rows[failed[rows]], opens[failed[rows]], thresholds.CAPPED_FAILURES)
 
@@ -206,13 +206,14 @@ def _is_at_a_cap(evidence: Evidence, failures: Array, pauses: Array) -> bool:
     slack = thresholds.LIMIT_TOLERANCE * usual + evidence.resolutions[failures[0]]
     if share(abs(pauses[-thresholds.FLAT_FAILURES :] - usual) <= slack) < thresholds.MOST:
         return False
+    if usual >= thresholds.CAPPED_SLEEP:
+        return True
+    if len(failures) < thresholds.FLAT_FAILURES or pauses.sum() < thresholds.FLAT_FAILURES_LENGTH:
+        return False
     errors = timeline.reconciles.error[failures]
     gists = np.unique(timeline.strings.apply(errors, _gist, object), return_inverse=True)[1]
-    lasting = len(failures) >= thresholds.FLAT_FAILURES and pauses.sum() >= thresholds.FLAT_FAILURES_LENGTH
     same = errors[-1] != 0 and share(gists == commonest(gists)) >= thresholds.NEARLY_ALL
-    return usual >= thresholds.CAPPED_SLEEP or bool(
-        lasting and same and not _WAITING.search(timeline.strings[errors[-1]])
-    )
+    return bool(same and not _WAITING.search(timeline.strings[errors[-1]]))
 
 
 def _find_cure(evidence: Evidence, by_name: RowsOf, error: str, subject: int, sleep: Span) -> int:

@@ -28,6 +28,7 @@ from viewer.model.arrays import (
     lookup,
     mask_of,
     paired,
+    sorted_order,
 )
 from viewer.model.objects import Effect, Role
 from viewer.model.recording import Verb
@@ -67,7 +68,7 @@ def detect(evidence: Evidence) -> Iterator[Draft]:
     timeline, objects = evidence.timeline, evidence.timeline.objects
     seen = Lifetimes.concat([_of_incarnations(evidence), _of_unnamed_creates(evidence), _logged(evidence)])
     seen = seen.take(~evidence.is_transient(objects.kind[seen.object]))
-    seen = seen.take(np.argsort(seen.start, kind="stable"))
+    seen = seen.take(sorted_order(seen.start))
     least = thresholds.CHURN_TURNOVER_WORTH_A_NOTE
     same_name = np.bincount(seen.object)[seen.object] >= least
     stems = timeline.strings.apply(objects.name[seen.object], name_stem, object)

@@ -178,13 +178,14 @@ def _are_retries(evidence: Evidence, source: int, rows: Array) -> bool:
 def _led_waves(evidence: Evidence) -> dict[int, list[tuple[int, Operations]]]:
     """By source object: each change that a wave of writes followed, with the wave."""
     changes, rows = evidence.timeline.changes, evidence.named_changes
-    starts, led = changes.earliest[rows], defaultdict(list)
+    starts, kinds, led = changes.earliest[rows], evidence.timeline.objects.kind, defaultdict(list)
     for wave in sorted(evidence.write_waves, key=lambda wave: wave.start[0]):
-        # The steps of a rollout touch many kinds, and few objects of each.
-        if ranked(evidence.timeline.objects.kind[known(wave.object)])[0][1] < thresholds.WAVE_OBJECTS:
-            continue
         recent = rows[slice(*starts.searchsorted((wave.start[0] - thresholds.WAVE_GAP, wave.start[0])))]
-        if (leader := _leader(evidence, recent[changes.writer[recent] != wave.client[0]], wave)) != NONE:
+        recent = recent[changes.writer[recent] != wave.client[0]]
+        # The steps of a rollout touch many kinds, and few objects of each.
+        if not len(recent) or ranked(kinds[known(wave.object)])[0][1] < thresholds.WAVE_OBJECTS:
+            continue
+        if (leader := _leader(evidence, recent, wave)) != NONE:
             led[int(changes.object[leader])].append((leader, wave))
     return led
 

@@ -13,6 +13,7 @@ from viewer.findings.draft import Draft, Kind, proof_of, span_of, warning_if
 from viewer.findings.evidence import Evidence
 from viewer.findings.grouping import groups, known, share, typical
 from viewer.findings.subjects import controller_subject
+from viewer.model.arrays import sorted_order
 from viewer.model.reconciles import Cause
 from viewer.model.recording import Mark
 from viewer.model.snapshot import Case, Facts
@@ -47,7 +48,7 @@ def _holders(evidence: Evidence, rows: Array, span: Span) -> Array:
     """Of these reconciles, those that were at work in the span, longest first."""
     start, end = evidence.timeline.reconciles.start[rows], evidence.ends[rows]
     busy = np.flatnonzero((start < span.end) & (end > span.start))
-    return rows[busy[np.argsort(start[busy] - end[busy], kind="stable")]]
+    return rows[busy[sorted_order(start[busy] - end[busy])]]
 
 
 def _judge_waits(evidence: Evidence, controller: int, rows: Array, queued: Array) -> Draft:
@@ -77,7 +78,7 @@ def _judge_saturation(evidence: Evidence, controller: int, rows: Array) -> Itera
 def _longest_saturation(evidence: Evidence, controller: int, rows: Array) -> Span:
     timeline = evidence.timeline
     times = np.concatenate([timeline.reconciles.start[rows], evidence.ends[rows] + thresholds.HANDOVER])
-    order = np.argsort(times, kind="stable")
+    order = sorted_order(times)
     full = np.cumsum(np.repeat([1, -1], len(rows))[order]) >= timeline.controllers.workers[controller]
     edges = times[order][np.flatnonzero(np.diff(full, prepend=False))].reshape(-1, 2)
     if not len(edges):

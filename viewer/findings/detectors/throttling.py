@@ -15,7 +15,7 @@ from viewer.findings.evidence import Evidence
 from viewer.findings.grouping import RowsOf, bursts, by_frequency, share, split, typical
 from viewer.findings.subjects import name_clients, name_processes
 from viewer.infer.waits import throttling_lines
-from viewer.model.arrays import lookup, run_starts
+from viewer.model.arrays import lookup, run_starts, sorted_order
 from viewer.model.objects import Role
 from viewer.model.reconciles import Wait
 from viewer.model.recording import Mark, Verb
@@ -136,7 +136,7 @@ def _runs_at_a_limit(evidence: Evidence) -> Iterator[tuple[Array, int]]:
     requests = evidence.timeline.requests
     by_controller = evidence.has_role(requests.client, Role.CONTROLLER)
     rows = np.flatnonzero(by_controller & ~requests.background & (requests.verb != Verb.WATCH))
-    rows = rows[np.argsort(requests.client[rows], kind="stable")]
+    rows = rows[sorted_order(requests.client[rows])]
     gaps, opens = np.diff(requests.start[rows], prepend=0), run_starts(requests.client[rows])
     for limit in thresholds.STOCK_LIMITS:
         uneven = abs(gaps * float(limit) / SECOND - 1) > thresholds.LIMIT_TOLERANCE
