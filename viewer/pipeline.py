@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Final
 
 from viewer import saved
 from viewer.findings import find_limits, find_storms
@@ -14,6 +15,9 @@ from viewer.ingest.stretches import Stretch, Stretches, open_stored
 from viewer.model.inputs import Input, Options, Progress, no_progress
 from viewer.model.recording import Recording
 from viewer.model.snapshot import Severity, Snapshot, Stage
+from viewer.scratch import reaches
+
+_BYTES_PER_RECORD: Final = 500  # between a log line and an audit event
 
 
 def load(inputs: Sequence[Input], options: Options | None = None, progress: Progress = no_progress) -> Snapshot:
@@ -26,6 +30,13 @@ def stages(inputs: Sequence[Input], options: Options, progress: Progress = no_pr
     if any(map(saved.is_saved, inputs)):
         return saved.snapshots(inputs, options, progress, snapshots)
     return snapshots(read(inputs, options, progress), options, progress)
+
+
+def memory_warning(inputs: Sequence[Input], options: Options, reason: str) -> str:
+    """For a caller that must hold all of the logs, to say before it reads them; "" unless they are large."""
+    if any(map(saved.is_saved, inputs)) or not reaches(inputs, options.sizes.whole * _BYTES_PER_RECORD):
+        return ""
+    return f"{reason}, so these large logs are held in memory whole, at about 1 GB for each million records."
 
 
 def stages_or_stretches(

@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import signal
@@ -79,6 +80,9 @@ def test_a_gate_remembers_what_has_left_the_window(spawn, tmp_path):
     assert (tmp_path / "out" / "report.md").read_text("utf-8").startswith("## Stormscope: 1 problem found")
     summary = json.loads((tmp_path / "out" / "summary.json").read_text())
     assert (summary["findings"]["warning"], summary["found_earlier"][0]["subject"]) == (1, "Kiln shop/k1")
+    [row] = csv.DictReader((tmp_path / "out" / "findings.csv").read_text("utf-8").splitlines())
+    cells = [row[name] for name in ("id", "kind", "severity", "subject", "ongoing", "reconciles")]
+    assert cells == ["E1", "hot-loop", "warning", "Kiln shop/k1", "", ""]
 
 
 def test_a_gate_refuses_only_a_name_that_never_came(call, tmp_path, monkeypatch):

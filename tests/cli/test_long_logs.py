@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+import viewer
 from tests.samples import SAMPLE_LOGS, sample_texts
 from tests.scenes import Scene
 from viewer import scratch
@@ -40,7 +41,42 @@ def test_a_gate_refuses_only_a_name_that_no_stretch_holds(call):
 
 
 def test_a_budget_holds_the_whole_run(call):
-    assert [call("report", STALL, "--budget", f"reconciles={limit}").status for limit in (28, 29)] == [1, 0]
+    over, within = (call("report", STALL, "--budget", f"reconciles={limit}") for limit in (28, 29))
+
+    assert (over.status, within.status) == (1, 0)
+    assert "analysed in 3 stretches" in over.out
+    assert "the run exceeds the budget of 28 with 29" in over.err
+    assert call("report", STALL / "audit.log.gz", "--budget", "reconciles=1").status == 2
+
+
+def test_a_comparison_of_stretches_says_what_that_of_one_piece_does(call, monkeypatch):
+    arguments = "compare", SAMPLE_LOGS / "crs-fixed", STALL, "--json", "--fail-on", "worse"
+    monkeypatch.setattr("viewer.cli.reading.Options", partial(Options, sizes=Sizes(0, 400, 200)))
+    cut = call(*arguments)
+    monkeypatch.setattr("viewer.cli.reading.Options", Options)
+    whole = call(*arguments)
+
+    told = [json.loads(each.out) for each in (cut, whole)]
+    assert (cut.status, told[0]["summary"]) == (whole.status, told[1]["summary"])
+    for name in ("reconciles", "errors", "writes", "changes", "conflicts", "settle"):
+        assert told[0]["figures"][name] == told[1]["figures"][name]
+    problems = [[each for each in document["findings"] if each["severity_after"] == "warning"] for document in told]
+    assert problems[0] == problems[1] != []
+
+
+def test_what_needs_all_at_once_warns_before_it_reads(call, monkeypatch):
+    assert call("report", STALL, "--stand-ins").err.startswith("Warning: --stand-ins needs all names")
+    assert "held in memory whole" in call("why", "storefront/shop/checkout#1", STALL).err
+
+    monkeypatch.setattr("viewer.cli.reading.Options", Options)
+    assert "held in memory" not in call("report", STALL, "--stand-ins").err
+
+
+def test_the_api_warns_and_goes_on(monkeypatch, caplog):
+    monkeypatch.setattr("viewer.api.run.Options", partial(Options, sizes=Sizes(100)))
+
+    assert len(viewer.load(STALL).reconciles()) == 29
+    assert "held in memory whole" in caplog.text
 
 
 def test_standard_input_goes_by_way_of_a_scratch_file(call, monkeypatch):

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.findings.verdicts import snapshot_of, spin
+from tests.findings.verdicts import breaches_of, snapshot_of, spin
 from tests.scenes import Scene
-from viewer.findings.budgets import BudgetError, failing_findings, find_breaches, parse_budget
+from viewer.findings.budgets import BudgetError, failing_findings, parse_budget
 from viewer.model.snapshot import Severity
 from viewer.report.findings import describe_breach
 
@@ -27,9 +27,7 @@ def scene():
     ],
 )
 def test_a_budget_trips_only_when_exceeded(scene, budget, breaches):
-    timeline = snapshot_of(scene).timeline
-    found = find_breaches(timeline, [parse_budget(budget)])
-    assert [describe_breach(timeline, breach) for breach in found] == breaches
+    assert list(map(describe_breach, breaches_of(snapshot_of(scene).timeline, budget))) == breaches
 
 
 @pytest.mark.parametrize(
@@ -43,7 +41,7 @@ def test_a_misspelt_budget_is_refused(budget, complaint):
 
 def test_a_budget_that_the_logs_cannot_check_does_not_pass(scene):
     with pytest.raises(BudgetError, match="without an audit log"):
-        find_breaches(snapshot_of(scene, "logs-only").timeline, [parse_budget("writes=1000")])
+        breaches_of(snapshot_of(scene, "logs-only").timeline, "writes=1000")
 
 
 def test_the_gate_on_severity(scene):

@@ -4,12 +4,12 @@ import pickle
 
 import pytest
 
-from tests.findings.verdicts import RIVAL, alarms, one, snapshot_of, spin
+from tests.findings.verdicts import RIVAL, alarms, breaches_of, one, snapshot_of, spin
 from tests.samples import sample
 from tests.scenes import Scene
 from tests.wiring import without_requests
 from viewer.findings import find_limits, find_storms
-from viewer.findings.budgets import BudgetError, find_breaches, parse_budget
+from viewer.findings.budgets import BudgetError
 from viewer.model.snapshot import Cost, Gap
 from viewer.report.findings import summary_of
 
@@ -69,7 +69,7 @@ def test_what_a_watch_cannot_count_is_unknown():
     assert find_limits(timeline)[0].gap is Gap.WATCH_WITHOUT_AUDIT_LOG
     for budget in ("writes=5", "conflicts=0"):
         with pytest.raises(BudgetError, match="without an audit log"):
-            find_breaches(timeline, [parse_budget(budget)])
+            breaches_of(timeline, budget)
 
 
 @pytest.mark.parametrize("run", ["loops", "crs-storm", "teardown"])

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import pytest
 
 from tests.scenes import Scene, at
+from viewer.findings.budgets import find_breaches, parse_budget, tallies_for
 from viewer.model.snapshot import Severity
 from viewer.model.units import format_time
 from viewer.pipeline import load
@@ -109,3 +110,8 @@ def report_event(scene, target, reason, message, *, first, last, count=1, warnin
 def edited_by(webhook):
     """The audit annotation of a mutating webhook."""
     return {"mutation.webhook.admission.k8s.io/round_0_index_0": json.dumps({"webhook": webhook, "mutated": True})}
+
+
+def breaches_of(timeline, text):
+    budgets = [parse_budget(text)]
+    return find_breaches(tallies_for(timeline, budgets), budgets)

@@ -15,6 +15,9 @@ from tests.samples import sample, sample_texts
 from tests.saved.files import opened
 from tests.scenes import Scene, at
 from viewer import pipeline
+from viewer.findings import profiles
+from viewer.findings.budgets import BUDGET_NAMES, find_breaches, parse_budget, tallies_for
+from viewer.findings.compare import Mismatch, compare
 from viewer.ingest import intake
 from viewer.ingest.sources import blocks, stream
 from viewer.long_logs.digest import Wanted, digests, excerpt_of
@@ -145,6 +148,35 @@ def test_a_loop_through_many_stretches_is_one_finding_with_all_its_cost(cut, wri
     assert [joined[bound][:21] for bound in ("start", "end")] == [whole[bound][:21] for bound in ("start", "end")]
     assert "stretches in which it was found" in joined["summary"]
     assert ("when the log ended" in joined["summary"]) == (ongoing == "true")
+
+
+@pytest.mark.parametrize("quiet_until", [0, 100])
+def test_every_budget_comes_to_what_it_does_in_one_batch(cut, quiet_until):
+    scene = looping(30, quiet_until)
+    add_loop(scene, "Kiln shop/k2", 5, 10)
+    add_loop(scene, "Kiln shop/k2", 24, 5)
+    budgets = tuple(parse_budget(f"{name}=0") for name in BUDGET_NAMES)
+    stretches = cut(scene.inputs(), 400, 60)
+
+    report = LongReport(stretches, digests(stretches, Wanted(budgets=budgets), no_progress))
+
+    whole = tallies_for(scene.snapshot().timeline, budgets)
+    assert find_breaches(report.tallies, budgets) == find_breaches(whole, budgets)
+    assert report.tallies["settle"].objects == whole["settle"].objects
+    assert whole["settle"].total > max(span.length for span in stretches.spans[:2])
+
+
+def test_a_part_of_a_long_log_is_known_as_such_from_a_sample_of_its_stamps(cut, monkeypatch):
+    monkeypatch.setattr(profiles, "_MOST_STAMPS", 100)
+    inputs = looping(30, 0).inputs()
+    stretches = cut(inputs, 400, 60)
+    run = LongReport(stretches, digests(stretches, Wanted(comparison=True), no_progress)).run
+    other = Scene()
+    add_loop(other, "Kiln shop/k1", 1.0123, 15)
+
+    assert len(run.profile.stamps) == 100
+    assert compare(run, pipeline.load(inputs, Options(Cut(until=at(15))))).mismatch == Mismatch.PART_OF_THE_OTHER
+    assert compare(run, other.snapshot()).mismatch != Mismatch.PART_OF_THE_OTHER
 
 
 def test_like_faults_in_stretches_apart_are_one_storm(cut, written):

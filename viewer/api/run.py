@@ -1,5 +1,6 @@
 """Loading logs, and asking about them."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -11,7 +12,7 @@ import numpy as np
 from viewer import pipeline
 from viewer.api import values
 from viewer.api.values import Cause, Conflict, Finding, Reconcile, Request
-from viewer.findings.budgets import BudgetError, find_breaches, parse_budget
+from viewer.findings.budgets import BudgetError, find_breaches, parse_budget, tallies_for
 from viewer.model.inputs import Cut, InputError, Options
 from viewer.model.snapshot import Snapshot
 from viewer.model.table import NONE, Array
@@ -78,8 +79,8 @@ class Run:
         if refusals := gate_refusals(self._timeline):
             raise StormscopeError(" ".join(refusals))
         with _as_one_error():
-            breaches = find_breaches(self._timeline, map(parse_budget, budgets))
-            return [describe_breach(self._timeline, breach) for breach in breaches]
+            limits = list(map(parse_budget, budgets))
+            return list(map(describe_breach, find_breaches(tallies_for(self._timeline, limits), limits)))
 
     def write(self, folder: str | PathLike[str]) -> list[Path]:
         """Write the files of `stormscope report --no-images`."""
@@ -125,8 +126,12 @@ def load(
     offsets = {source: _nanoseconds(offset) for source, offset in (clock_offsets or {}).items()}
     inputs = [Path(path) for path in paths]
     own = tuple(map(Path, [dialects] if isinstance(dialects, str | PathLike) else dialects))
+    options = Options(cut, year, zone, offsets, dialects=own)
+    # Not by `warnings`, which a test suite may turn into errors.
+    if warning := pipeline.memory_warning(inputs, options, "viewer.load gives every row"):
+        logging.getLogger("viewer").warning("%s Its arguments since, until and namespaces read less.", warning)
     with _as_one_error():
-        snapshot = pipeline.load(inputs, Options(cut, year, zone, offsets, dialects=own))
+        snapshot = pipeline.load(inputs, options)
         check_sources(offsets, snapshot.timeline.recording.sources)
     return Run(snapshot, inputs)
 

@@ -1,17 +1,29 @@
 """`stormscope compare`: two runs, side by side."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
 
 from viewer.cli.console import DONE, FAILED, GATE_TRIPPED, complain, new_page, show
-from viewer.cli.reading import analyse, check_offsets, inputs_from, warn_of_losses, with_reading_flags
-from viewer.cli.save import runs_with_stand_ins, stand_ins_flag
-from viewer.model.inputs import Options
+from viewer.cli.reading import (
+    analyse,
+    analyse_or_cut,
+    check_offsets,
+    inputs_from,
+    report_on,
+    warn_of_losses,
+    warn_of_memory,
+    with_reading_flags,
+)
+from viewer.cli.save import ALL_NAMES_FIRST, runs_with_stand_ins, stand_ins_flag
+from viewer.model.inputs import Input, Options
 from viewer.ui.startup import missing_requirement
 
 if TYPE_CHECKING:
     from viewer.findings.compare import Comparison
+    from viewer.long_logs.reports import LongReport
+    from viewer.model.snapshot import Snapshot
 
 
 @click.command(epilog="Exit status: 0 done, 1 the gate tripped, 2 the job could not be done or the gate cannot tell.")
@@ -53,34 +65,51 @@ def compare(
     if window:
         from viewer.ui.app import run_comparison
 
+        warn_of_memory([first, second], options, "--window shows all of both runs")
         return run_comparison([first], [second], options)
 
     from viewer.findings.compare import compare as compare_runs
+    from viewer.model.snapshot import Snapshot
     from viewer.report import markdown_comparison
     from viewer.report.comparison_json import comparison_json
     from viewer.report.terminal import print_comparison
 
-    runs = analyse([first], options), analyse([second], options)
-    check_offsets(options, *runs)
-    printed = runs_with_stand_ins(runs, options) if stand_ins else list(runs)
-    for run in printed:
+    runs = _analysed((first, second), options, stand_ins)
+    for run in runs:
         warn_of_losses(run)
-    comparison = compare_runs(*printed)
+    comparison = compare_runs(*(run if isinstance(run, Snapshot) else run.run for run in runs))
     if markdown or as_json:
         show((markdown_comparison if markdown else comparison_json)(comparison))
     else:
         page = new_page()
         print_comparison(page, comparison)
         show(page)
-    return _gate(comparison) if fail_on else DONE
+    return _gate(comparison, runs) if fail_on else DONE
 
 
-def _gate(comparison: "Comparison") -> int:
+def _analysed(inputs: Sequence[Input], options: Options, stand_ins: bool) -> "Sequence[Snapshot | LongReport]":
+    from viewer.long_logs.digest import Wanted
+    from viewer.model.snapshot import Snapshot
+
+    if stand_ins:
+        snapshots = [analyse([each], options, ALL_NAMES_FIRST) for each in inputs]
+        check_offsets(options, *snapshots)
+        return runs_with_stand_ins(snapshots, options)
+    opened = [analyse_or_cut([each], options) for each in inputs]
+    check_offsets(options, *opened)
+    return [each if isinstance(each, Snapshot) else report_on(each, Wanted(comparison=True)) for each in opened]
+
+
+def _gate(comparison: "Comparison", runs: "Sequence[Snapshot | LongReport]") -> int:
     from viewer.findings.compare import Trend
+    from viewer.model.snapshot import Snapshot
     from viewer.report.findings import gate_refusals, verdict_of
 
-    runs = {"BEFORE": comparison.before, "AFTER": comparison.after}
-    refusals = [f"{name}: {refusal}" for name, run in runs.items() for refusal in gate_refusals(run.timeline)]
+    refusals = [
+        f"{name}: {refusal}"
+        for name, run in zip(("BEFORE", "AFTER"), runs, strict=True)
+        for refusal in (gate_refusals(run.timeline) if isinstance(run, Snapshot) else run.refusals)
+    ]
     if refusals or comparison.trend == Trend.UNKNOWN:
         complain("", *(refusals or [f"The gate cannot judge. {verdict_of(comparison)}"]))
         return FAILED

@@ -138,7 +138,7 @@ class Following:
             complain("From here on, older lines leave the window. The findings that they showed are remembered.")
 
     def _judge(self, snapshot: "Snapshot", filter_text: str, budgets: "Sequence[Budget]") -> None:
-        from viewer.findings.budgets import BudgetError, find_breaches
+        from viewer.findings.budgets import BudgetError, find_breaches, tallies_for
         from viewer.report.findings import describe_breach, gate_refusals, lasting_refusals
 
         timeline = snapshot.timeline
@@ -148,8 +148,8 @@ class Following:
             self._refused = lasting_refusals([self._refused, gate_refusals(timeline, filter_text)], "")
         for budget in budgets:
             with suppress(BudgetError):  # the evidence for it may be yet to come
-                for breach in find_breaches(timeline, [budget]):
-                    found = breach.value, describe_breach(timeline, breach)
+                for breach in find_breaches(tallies_for(timeline, [budget]), [budget]):
+                    found = breach.value, describe_breach(breach)
                     self._breaches[budget] = max(self._breaches.get(budget, found), found)
 
 

@@ -18,6 +18,8 @@ from viewer.model.units import YEARS, parse_moment, parse_offset, parse_zone
 
 if TYPE_CHECKING:
     from viewer.ingest.stretches import Stretches
+    from viewer.long_logs.digest import Wanted
+    from viewer.long_logs.reports import LongReport
     from viewer.model.items import Shown
     from viewer.model.snapshot import Snapshot
     from viewer.model.timeline import Timeline
@@ -189,11 +191,28 @@ def analyse_or_cut(inputs: Sequence[Input], options: Options) -> "Snapshot | Str
         return opened if isinstance(opened, Stretches) else finished(opened)
 
 
-def analyse(inputs: Sequence[Input], options: Options) -> "Snapshot":
+def analyse(inputs: Sequence[Input], options: Options, reason: str) -> "Snapshot":
+    """In one piece, however large. `reason` says what needs that."""
     from viewer.pipeline import load
 
+    warn_of_memory(inputs, options, reason)
     with ProgressLine() as progress:
         return load(inputs, options, progress)
+
+
+def warn_of_memory(inputs: Sequence[Input], options: Options, reason: str) -> None:
+    from viewer.pipeline import memory_warning
+
+    if warning := memory_warning(inputs, options, reason):
+        complain(f"Warning: {warning} --since, --until and --namespace read less.")
+
+
+def report_on(stretches: "Stretches", wanted: "Wanted") -> "LongReport":
+    from viewer.long_logs.digest import digests
+    from viewer.long_logs.reports import LongReport
+
+    with ProgressLine() as progress, pointing_at_mistake(wanted.filter_text):
+        return LongReport(stretches, digests(stretches, wanted, progress), bool(wanted.filter_text.strip()))
 
 
 def check_offsets(options: Options, *runs: "Snapshot | Stretches") -> None:
@@ -207,7 +226,9 @@ def check_offsets(options: Options, *runs: "Snapshot | Stretches") -> None:
         raise click.UsageError(f"--clock-offset: {error}") from error
 
 
-def warn_of_losses(snapshot: "Snapshot") -> None:
-    from viewer.report.outline import losses
+def warn_of_losses(run: "Snapshot | LongReport") -> None:
+    from viewer.model.snapshot import Snapshot
+    from viewer.report.outline import losses, losses_in
 
-    complain(*(f"{label}: {sentence}" for label, sentence in losses(snapshot.timeline.recording)))
+    notes = losses(run.timeline.recording) if isinstance(run, Snapshot) else losses_in(run.sources, run.remarks)
+    complain(*(f"{label}: {sentence}" for label, sentence in notes))

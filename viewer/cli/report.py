@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from viewer.cli.console import DONE, FAILED, GATE_TRIPPED, ProgressLine, complain, new_page, on_screen, show
+from viewer.cli.console import DONE, FAILED, GATE_TRIPPED, complain, new_page, on_screen, show
 from viewer.cli.follow import Following, follow_flag
 from viewer.cli.reading import (
     analyse,
@@ -19,18 +19,19 @@ from viewer.cli.reading import (
     filter_flag,
     inputs_from,
     parsed,
-    pointing_at_mistake,
+    report_on,
     shown_by,
     warn_of_losses,
     with_reading_flags,
 )
-from viewer.cli.save import excerpt_with_stand_ins, stand_ins_flag
+from viewer.cli.save import ALL_NAMES_FIRST, excerpt_with_stand_ins, stand_ins_flag
 from viewer.model.inputs import Options
 from viewer.model.legible import listed
 from viewer.ui.startup import missing_requirement
 
 if TYPE_CHECKING:
     from viewer.findings.budgets import Budget
+    from viewer.findings.tallies import Tally
     from viewer.ingest.stretches import Stretches
     from viewer.report import Excerpt
 
@@ -81,7 +82,7 @@ def report(
     check_filter(filter_text)
     folder = None if out is None else Path(out)
     if stand_ins and follow:
-        raise click.UsageError("--stand-ins needs all names before it replaces any, so it cannot go with --follow.")
+        raise click.UsageError(f"{ALL_NAMES_FIRST}, so it cannot go with --follow.")
     return run_report(
         paths, options, filter_text, folder, None if no_images else scale, fail_on, budgets, follow, stand_ins
     )
@@ -115,10 +116,10 @@ def run_report(
     if following := Following() if follow else None:
         snapshot = following.conclude(following.run(paths, options, filter_text, limits))
     else:
-        # A budget limits a figure of the whole run, and stand-ins need all names before they replace any.
-        opened = (analyse if limits or stand_ins else analyse_or_cut)(inputs_from(paths), options)
+        inputs = inputs_from(paths)
+        opened = analyse(inputs, options, ALL_NAMES_FIRST) if stand_ins else analyse_or_cut(inputs, options)
         if not isinstance(opened, Snapshot):
-            return _report_long(opened, paths, filter_text, out, scale, fail_on)
+            return _report_long(opened, paths, filter_text, out, scale, fail_on, limits)
         snapshot = opened
     check_offsets(options, snapshot)
     excerpt = Excerpt(snapshot, shown_by(filter_text, snapshot.timeline))
@@ -147,27 +148,23 @@ def _report_long(
     out: Path | None,
     scale: float | None,
     fail_on: str | None,
+    budgets: "Sequence[Budget]",
 ) -> int:
-    from viewer.long_logs.digest import Wanted, digests, excerpt_of
-    from viewer.long_logs.reports import LongReport
+    from viewer.long_logs.digest import Wanted, excerpt_of
     from viewer.model.snapshot import Severity
-    from viewer.report.outline import losses_in
     from viewer.report.terminal import print_outline
 
     check_offsets(stretches.options, stretches)
-    with ProgressLine() as progress, pointing_at_mistake(filter_text):
-        every = list(digests(stretches, Wanted(filter_text, files=bool(out)), progress))
-    report = LongReport(stretches, every, is_filtered=bool(filter_text.strip()))
+    report = report_on(stretches, Wanted(filter_text, files=bool(out), budgets=tuple(budgets)))
     if not on_screen(sys.stdout):
-        complain(*(f"{label}: {sentence}" for label, sentence in losses_in(report.sources, report.remarks)))
+        warn_of_losses(report)
     print_outline(page := new_page(), report.outline)
     show(page)
     if out:
         detail = excerpt_of(stretches, report.worst_stretch, filter_text)
         _write(detail, out, scale, partial(report.write, detail=detail, inputs=_as_paths(paths)))
-    if not fail_on:
-        return DONE
-    return _exit_status(_tripped_by(fail_on, report.failing(Severity[fail_on.upper()])), report.refusals)
+    trips = _tripped_by(fail_on, report.failing(Severity[fail_on.upper()])) if fail_on else []
+    return _exit_status([*trips, *_over_budget(report.tallies, budgets)], report.refusals if fail_on or budgets else [])
 
 
 def _as_paths(paths: Sequence[str]) -> list[Path]:
@@ -213,19 +210,25 @@ def _write(
     complain("", f"Wrote {len(written)} files to {out.absolute()}. Begin with {out / first}.")
 
 
-def _trips(excerpt: "Excerpt", fail_on: str | None, budgets: "Sequence[Budget]") -> list[str]:
-    """A sentence for each gate that tripped."""
-    from viewer.findings.budgets import BudgetError, failing_findings, find_breaches
-    from viewer.model.snapshot import Severity
+def _over_budget(tallies: "Mapping[str, Tally]", budgets: "Sequence[Budget]") -> list[str]:
+    from viewer.findings.budgets import BudgetError, find_breaches
     from viewer.report.findings import describe_breach
 
     try:
-        breaches = find_breaches(excerpt.timeline, budgets)
+        breaches = find_breaches(tallies, budgets)
     except BudgetError as error:
         raise click.ClickException(str(error)) from error
-    for name in dict.fromkeys(each.measure.name for each in budgets if not each.measure.is_exact(excerpt.timeline)):
+    for name in dict.fromkeys(each.measure.name for each in budgets if not tallies[each.name].is_exact):
         complain(f"These logs show only a part of what the budget {name} counts, so the true figure may be higher.")
-    trips = [f"Over budget. {describe_breach(excerpt.timeline, breach)}" for breach in breaches]
+    return [f"Over budget. {describe_breach(breach)}" for breach in breaches]
+
+
+def _trips(excerpt: "Excerpt", fail_on: str | None, budgets: "Sequence[Budget]") -> list[str]:
+    """A sentence for each gate that tripped."""
+    from viewer.findings.budgets import failing_findings, tallies_for
+    from viewer.model.snapshot import Severity
+
+    trips = _over_budget(tallies_for(excerpt.timeline, budgets), budgets)
     if not fail_on:
         return trips
     least = Severity[fail_on.upper()]

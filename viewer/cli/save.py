@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from viewer.saving import Copy, Review
 
 _MOST_WARNED_OF: Final = 30  # words in each list on standard error
+ALL_NAMES_FIRST: Final = "--stand-ins needs all names before it replaces any"
 
 stand_ins_flag = click.option(
     "--stand-ins",

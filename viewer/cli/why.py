@@ -51,8 +51,8 @@ def _answer(tell: "Callable[[Page, Snapshot, str], None]", what: str, paths: Seq
     from viewer.model.snapshot import Snapshot
     from viewer.report.naming import COUNTED_ID, NotFoundError
 
-    # An id that counts a key's reconciles can be found only in the whole.
-    opened = (analyse if COUNTED_ID.fullmatch(what.strip()) else analyse_or_cut)(inputs_from(paths), options)
+    inputs, reason = inputs_from(paths), "This id counts a key's reconciles from the start"
+    opened = analyse(inputs, options, reason) if COUNTED_ID.fullmatch(what.strip()) else analyse_or_cut(inputs, options)
     check_offsets(options, opened)
     snapshot = opened if isinstance(opened, Snapshot) else _stretch_with(what.strip(), opened)
     warn_of_losses(snapshot)

@@ -31,8 +31,12 @@ _LENGTH: Final = 12  # hex digits
 
 def fingerprint_of(finding: Finding) -> str:
     """`hot-loop-3f9a1c07be52`: the same for one kind of fault on one subject, whatever its times and severity."""
-    digest = hashlib.sha256(lasting_subject(finding.subject).encode(errors="replace")).hexdigest()
-    return f"{finding.kind}-{digest[:_LENGTH]}"
+    return fingerprint_for(finding.kind, finding.subject)
+
+
+def fingerprint_for(kind: str, subject: str) -> str:
+    digest = hashlib.sha256(lasting_subject(subject).encode(errors="replace")).hexdigest()
+    return f"{kind}-{digest[:_LENGTH]}"
 
 
 def lasting_subject(subject: str) -> str:

@@ -10,7 +10,10 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 
+from viewer.findings.budgets import Budget, tallies_for
 from viewer.findings.draft import joint_proof
+from viewer.findings.profiles import Profile, profile_of
+from viewer.findings.tallies import Tally
 from viewer.ingest.stretches import Stretches
 from viewer.ingest.workers import available_workers, in_order
 from viewer.long_logs.ownership import own_rows
@@ -39,6 +42,8 @@ _MOST_WORKERS: Final = 2  # each holds a stretch, so more cores must not mean mo
 class Wanted(NamedTuple):
     filter_text: str = ""
     files: bool = False  # the rows of the CSV files, and the records that the HTML quotes
+    budgets: tuple[Budget, ...] = ()
+    comparison: bool = False  # the profile, and the words of every finding
 
 
 class Key(NamedTuple):
@@ -64,7 +69,7 @@ class Occurrence:
     storm_cost: KnownCost  # with its repeats and symptoms
     entry: Entry | None  # of a head
     pattern: str  # of a head: its headline without its subject and its numbers
-    row: FindingRow | None  # if files are wanted
+    row: FindingRow | None  # if files or a comparison are wanted
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,8 @@ class Digest:
     refusals: list[str]  # of a gate
     is_judged: bool
     is_empty: bool  # the filter leaves nothing of it
+    tallies: dict[str, Tally]  # by the name of the budget
+    profile: Profile | None
     tables: dict[str, Path] = field(default_factory=dict)  # by name; only the first stretch's have a header
     texts: dict[str, str] = field(default_factory=dict)  # of the records in the entries' proofs, by their place
 
@@ -104,7 +111,7 @@ def excerpt_of(stretches: Stretches, number: int, filter_text: str) -> Excerpt:
 def digest_of(stretches: Stretches, number: int, wanted: Wanted) -> Digest:
     excerpt = excerpt_of(stretches, number, wanted.filter_text)
     timeline, recording = excerpt.timeline, excerpt.timeline.recording
-    occurrences = list(_occurrences(excerpt, number, stretches.cores[number], wanted.files))
+    occurrences = list(_occurrences(excerpt, number, stretches.cores[number], wanted.files or wanted.comparison))
     digest = Digest(
         occurrences,
         outline_of(excerpt, most_entries=0),
@@ -115,6 +122,8 @@ def digest_of(stretches: Stretches, number: int, wanted: Wanted) -> Digest:
         gate_refusals(timeline, wanted.filter_text),
         is_judged=nothing_to_judge(timeline) is None,
         is_empty=not len(excerpt.rows.reconciles) and not len(excerpt.operations),
+        tallies=tallies_for(timeline, wanted.budgets, excerpt.own),
+        profile=profile_of(timeline, excerpt.own) if wanted.comparison else None,
     )
     if not wanted.files:
         return digest

@@ -2,11 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Final
 
+from viewer.findings.compare import LongRun, WordedFinding
+from viewer.findings.profiles import Profile
+from viewer.findings.tallies import Tally
 from viewer.ingest.stretches import Stretches
 from viewer.long_logs.digest import Digest, without_numbers
 from viewer.long_logs.joining import Joined, Storm, join, known_sum
@@ -24,16 +27,32 @@ from viewer.report.folder import Content
 from viewer.report.outline import MOST_ENTRIES, Entry, Outline, Remarks, omitted_findings, reading_from, verdict_for
 from viewer.report.summary import extent_of, finding_counts, source_summary
 from viewer.report.tables import FindingRow, findings_csv
-from viewer.report.wording import describe_span
+from viewer.report.wording import describe_span, describe_stretch
 
 _TOTALS: Final = ("reconcile", "request", "change", "conflict")
 _PIECE: Final = 1 << 20  # bytes
 
 
 class LongReport:
-    def __init__(self, stretches: Stretches, digests: Sequence[Digest], is_filtered: bool = False) -> None:
-        self._stretches, self._digests, self._is_filtered = stretches, digests, is_filtered
-        self.storms = join(occurrence for digest in digests for occurrence in digest.occurrences)
+    def __init__(self, stretches: Stretches, digests: Iterable[Digest], is_filtered: bool = False) -> None:
+        self._stretches, self._is_filtered = stretches, is_filtered
+        self._digests: list[Digest] = []
+        self._profile = Profile(stretches.activity.span)
+        self.tallies: dict[str, Tally] = {}  # by the name of the budget
+        for digest in digests:  # what names objects is added up as it comes, so that each is held once
+            for name, tally in digest.tallies.items():
+                self.tallies.setdefault(name, Tally(tally.measure)).add(tally)
+            if digest.profile:
+                self._profile.add(digest.profile)
+            self._digests.append(replace(digest, tallies={}, profile=None))
+        self.storms = join(occurrence for digest in self._digests for occurrence in digest.occurrences)
+
+    @property
+    def run(self) -> LongRun:
+        """To compare with another. The digests must have been made for that."""
+        names = [each.name for each in fields(WordedFinding)]
+        findings = (WordedFinding(*(getattr(row, name) for name in names)) for row in self._finding_rows())
+        return LongRun(self._profile, tuple(findings))
 
     @property
     def worst_stretch(self) -> int:
@@ -112,6 +131,7 @@ class LongReport:
     def write(self, folder: Path, pictures: Mapping[str, bytes], detail: Excerpt, inputs: Sequence[Path]) -> list[Path]:
         """As `write_reports`. `detail` and `pictures` are of the worst stretch."""
         shown = describe_span(self._stretches.spans[self.worst_stretch], dated=True)
+        detail = replace(detail, part=describe_stretch(self._stretches.spans, self.worst_stretch))
         what = "The pictures and the trace show" if pictures else "The trace shows"
         outline = replace(self.outline, scope=f"{self.outline.scope} {what} the one from {shown}.")
         contents: dict[str, Content] = {

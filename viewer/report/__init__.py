@@ -36,12 +36,13 @@ def write_reports(
     shown: Shown | None = None,
     span: Span | None = None,
     inputs: Sequence[Path] = (),
+    part: str = "",
 ) -> list[Path]:
     """Replace the report in `folder`, but never write over one of `inputs`. Raises ReportError.
 
     Without pictures, there is no HTML either.
     """
-    excerpt = Excerpt(snapshot, shown, span)
+    excerpt = Excerpt(snapshot, shown, span, part=part)
     contents: dict[str, Content] = {
         **csv_files(excerpt),
         "summary.json": summary_json(excerpt),

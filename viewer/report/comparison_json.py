@@ -1,11 +1,11 @@
 """`stormscope compare --json`: a comparison, for scripts."""
 
 from viewer.findings.compare import Comparison, Figure, FindingChange
-from viewer.findings.fingerprints import fingerprint_of
+from viewer.findings.fingerprints import fingerprint_for
 from viewer.model.masking import mask
 from viewer.model.units import SECOND
 from viewer.report.escaping import json_text
-from viewer.report.findings import caveats_of, headline_of, verdict_of
+from viewer.report.findings import caveats_of, verdict_of, words_for
 
 
 def comparison_json(comparison: Comparison) -> str:
@@ -34,13 +34,12 @@ def _figure(figure: Figure) -> dict[str, object]:
 
 
 def _finding(comparison: Comparison, change: FindingChange) -> dict[str, object]:
-    run = comparison.after if change.after else comparison.before
     return {
-        "fingerprint": fingerprint_of(change.finding),
+        "fingerprint": fingerprint_for(change.finding.kind, change.finding.subject),
         "fate": change.fate.value,
         "kind": change.finding.kind,
         "subject": mask(change.finding.subject),
-        "headline": headline_of(run.timeline, change.finding),
+        "headline": words_for(comparison, change)[0],
         "severity_before": change.before and change.before.severity.name.lower(),
         "severity_after": change.after and change.after.severity.name.lower(),
     }

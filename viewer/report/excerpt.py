@@ -18,6 +18,7 @@ class Excerpt:
     shown: Shown | None = None
     span: Span | None = None
     own: Shown | None = None  # in a stretch of a long log, the rows that are not from its margins
+    part: str = ""  # where the snapshot is not of all the logs, what it is of: "stretch 2 of 9, 10:00 to 10:05"
 
     @property
     def timeline(self) -> Timeline:
@@ -25,6 +26,7 @@ class Excerpt:
 
     @property
     def is_partial(self) -> bool:
+        """Whether it leaves out some of the snapshot."""
         return self.shown is not None or self.span is not None
 
     @cached_property

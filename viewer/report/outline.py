@@ -33,12 +33,13 @@ from viewer.report.findings import (
     first_advice,
     headline_of,
     nothing_to_judge,
-    summary_of,
     totals_of,
+    words_for,
 )
 from viewer.report.findings.recording import RecordingAdvice
 from viewer.report.metrics import MetricTable, metric_tables
 from viewer.report.notes import NoteLine, note_lines
+from viewer.report.tables import earlier_row
 from viewer.report.wording import (
     FAILURES,
     WAITS,
@@ -303,7 +304,7 @@ def change_lines(comparison: Comparison) -> list[ChangeLine]:
             fate,
             first.finding.severity.name.lower(),
             mask(f"{kind_title(kind)}: {first.finding.subject} ({severities})"),
-            summary_of(comparison.after.timeline, first.after) if first.after else "",
+            words_for(comparison, first)[1] if first.after else "",
             listed([mask(change.finding.subject) for change in others]),
         )
         for (fate, kind, severities), (first, *others) in groups.items()
@@ -428,24 +429,25 @@ def verdict_for(severities: list[Severity], is_empty: bool) -> str:
 def _scope(excerpt: Excerpt) -> str:
     parts = ["what the filter matches"] if excerpt.shown is not None else []
     parts += [describe_span(excerpt.span)] if excerpt.span else []
+    whole = f"This covers only {excerpt.part}." * bool(excerpt.part)
     if not parts:
-        return ""
+        return whole
     hidden = len(excerpt.snapshot.findings) - len(excerpt.findings)
     hidden += len(excerpt.snapshot.earlier) - len(excerpt.earlier)
     leaves_out = f", which leaves out {counted(hidden, 'finding')}" if hidden else ""
-    return f"This covers only {' within '.join(parts)}{leaves_out}."
+    return f"{whole} {'Of that, it' if whole else 'This'} covers only {' within '.join(parts)}{leaves_out}.".strip()
 
 
 def _earlier_entry(finding: EarlierFinding, number: int) -> Entry:
-    title = kind_title(finding.kind)
+    row = earlier_row(finding, number)
     return Entry(
-        id=f"E{number}",
+        id=row.id,
         kind=finding.kind,
         severity=finding.severity.name.lower(),
-        title=title,
+        title=kind_title(finding.kind),
         subject=finding.subject,
-        headline=f"Found earlier: {title}, {finding.subject}, {finding.course}",
-        details=f"{finding.summary} Its proof was in older lines, which following did not keep.".strip(),
+        headline=row.headline,
+        details=row.summary,
         advice="",
         when=describe_span(finding.span),
         cost="",

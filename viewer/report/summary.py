@@ -41,7 +41,8 @@ def summary_of_run(excerpt: Excerpt) -> dict[str, Any]:
     return {
         **extent_of(sources, timeline.span),
         "stretches": 1,
-        "partial": excerpt.is_partial,
+        "partial": excerpt.is_partial or bool(excerpt.part),
+        "part": excerpt.part or None,
         **{f"{noun}s": count for noun, count in totals_of(timeline, rows).items()},
         "findings": finding_counts(excerpt.severities),
         "found_earlier": list(map(_earlier, excerpt.earlier)),

@@ -8,17 +8,18 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from enum import IntEnum
 from functools import partial
+from itertools import chain
 from typing import Any, Final, NamedTuple
 
 import numpy as np
 
-from viewer.findings.fingerprints import fingerprint_of
+from viewer.findings.fingerprints import fingerprint_for, fingerprint_of
 from viewer.model.arrays import lookup
 from viewer.model.masking import mask
 from viewer.model.objects import Effect, Failure
 from viewer.model.reconciles import Cause, Outcome, Relation, Wait, Winner
 from viewer.model.recording import Verb
-from viewer.model.snapshot import Finding, Severity
+from viewer.model.snapshot import EarlierFinding, Finding, Severity
 from viewer.model.strings import Strings
 from viewer.model.table import NONE, Array
 from viewer.model.timeline import Span, Timeline
@@ -28,6 +29,7 @@ from viewer.report.escaping import csv_cell
 from viewer.report.excerpt import Excerpt
 from viewer.report.findings import advice_of, cost_of, headline_of, summary_of
 from viewer.report.findings.totals import KnownCost
+from viewer.report.wording import kind_title
 
 Cells = list[str]
 
@@ -126,7 +128,8 @@ _BLOCK_ROWS: Final = 20_000  # keeps the fields in memory to a few tens of megab
 def csv_files(excerpt: Excerpt) -> dict[str, Iterator[str]]:
     """The text of each file by its name. Nothing is computed until it is iterated."""
     findings = (finding_row(excerpt.timeline, finding) for finding in excerpt.findings)
-    return {"findings.csv": findings_csv(findings), **row_files(excerpt)}
+    earlier = (earlier_row(finding, number) for number, finding in enumerate(excerpt.earlier, 1))
+    return {"findings.csv": findings_csv(chain(findings, earlier)), **row_files(excerpt)}
 
 
 def row_files(excerpt: Excerpt) -> dict[str, Iterator[str]]:
@@ -159,8 +162,8 @@ class FindingRow(NamedTuple):
     span: Span
     summary: str
     advice: str
-    ongoing: bool
-    instances: int
+    ongoing: bool | None
+    instances: int | None
     cost: KnownCost
     fingerprint: str
     headline: str
@@ -177,6 +180,25 @@ def finding_row(timeline: Timeline, finding: Finding) -> FindingRow:
         cost=cost_of(timeline, finding),
         fingerprint=fingerprint_of(finding),
         headline=headline_of(timeline, finding),
+    )
+
+
+def earlier_row(finding: EarlierFinding, number: int) -> FindingRow:
+    """Its cost left the window with its lines, and is unknown."""
+    return FindingRow(
+        id=f"E{number}",
+        parent_id="",
+        kind=finding.kind,
+        severity=finding.severity,
+        subject=finding.subject,
+        span=finding.span,
+        summary=f"{finding.summary} Its proof was in older lines, which following did not keep.".strip(),
+        advice="",
+        ongoing=None,
+        instances=None,
+        cost=KnownCost(None, None, None, None),
+        fingerprint=fingerprint_for(finding.kind, finding.subject),
+        headline=f"Found earlier: {kind_title(finding.kind)}, {finding.subject}, {finding.course}",
     )
 
 
@@ -197,8 +219,8 @@ def _findings(findings: list[FindingRow]) -> Columns:
         "end": _times(np.array([finding.span.end for finding in findings], np.int64)),
         "summary": _words(finding.summary for finding in findings),
         "advice": _words(finding.advice for finding in findings),
-        "ongoing": _flags(np.array([finding.ongoing for finding in findings])),
-        "instances": _words(finding.instances for finding in findings),
+        "ongoing": _words({True: "true", False: "false", None: ""}[finding.ongoing] for finding in findings),
+        "instances": _counts(finding.instances for finding in findings),
         "reconciles": _counts(cost.reconciles for cost in costs),
         "requests": _counts(cost.requests for cost in costs),
         "time_lost_seconds": _seconds(_counts(cost.time_lost for cost in costs).raw),

@@ -167,6 +167,7 @@ _BLOCK_ROWS: Final = 20_000
 def trace_json(excerpt: Excerpt) -> Iterator[str]:
     """The text in parts. Times count from the first record, so that a double holds them exactly."""
     about = {"generator": "Stormscope", "start": format_time(excerpt.timeline.span.start)}
+    about |= {"part": excerpt.part} if excerpt.part else {}
     yield f'{{"displayTimeUnit":"ms","otherData":{json.dumps(about)},"traceEvents":['
     for number, block in enumerate(_events(excerpt, _lay_out_tracks(excerpt))):
         yield (",\n" if number else "\n") + ",\n".join(block)

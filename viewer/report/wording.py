@@ -3,6 +3,7 @@
 Where a function takes an operation, the row of a request will do: see `Operations`.
 """
 
+from collections.abc import Sequence
 from typing import Final
 
 from viewer.model.legible import listed
@@ -71,6 +72,10 @@ _CHANGES: Final[dict[int, str]] = {
     Effect.DELETING: "marking for deletion",
     Effect.DELETED: "deletion",
 }
+
+
+def describe_stretch(spans: Sequence[Span], number: int) -> str:
+    return f"stretch {number + 1:,} of the {len(spans):,} in these logs, {describe_span(spans[number], dated=True)}"
 
 
 def describe_span(span: Span, *, dated: bool = False) -> str:

@@ -1,17 +1,21 @@
 """A log that is too large to hold, in the window."""
 
 import gc
+import json
 import os
 
 import pytest
 from PySide6.QtCore import QPoint
+from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QRadioButton
 
 from tests.long_logs.test_stretches import add_loop, with_noise
 from tests.scenes import Scene, at
+from tests.ui.window.test_export import save
 from tests.ui.window.user import LEFT
 from viewer import scratch
+from viewer.draw.lanes.picture import timeline_picture
 from viewer.model.inputs import Options, Sizes
 from viewer.model.investigation import Anchor, Note
 from viewer.model.items import ItemKind
@@ -96,6 +100,23 @@ def test_find_and_export_say_that_they_cover_one_stretch(user, logs):
         assert bar.tally.text() == f"No record{words} has this"
         dialog = ExportDialog(user.state, Order("reports"), user.window)
         assert f"&Everything{words}" in [each.text() for each in dialog.findChildren(QRadioButton)]
+
+
+def test_what_is_exported_from_one_stretch_says_so(user, logs, tmp_path):
+    heights = []
+    for options, folder in ((SMALL, tmp_path / "stretch"), (Options(), tmp_path / "whole")):
+        user.session.open(logs, options)
+        user.settle()
+        folder.mkdir()
+        assert save(user, folder, "Everything").startswith("Wrote")
+
+        summary, is_stretch = json.loads((folder / "summary.json").read_text("utf-8")), options is SMALL
+        assert (summary["partial"], bool(summary["part"])) == (is_stretch, is_stretch)
+        for name in ("report.md", "report.html", "trace.json", "summary.json"):
+            assert ("stretch 1 of the 5 in these logs" in (folder / name).read_text("utf-8")) == is_stretch
+        plain = timeline_picture(user.state.snapshot, theme=user.state.theme, scale=1)
+        heights.append(QImage(folder / "timeline.png").height() - plain.height())
+    assert heights[0] > heights[1] == 0
 
 
 def test_an_added_file_keeps_the_place_and_the_others_are_not_read_again(user, logs, tmp_path):

@@ -1,7 +1,7 @@
 """Findings, limits, broken budgets and comparisons in words. All that is offered here is masked."""
 
 from viewer.report.findings.advice import advice_of
-from viewer.report.findings.figures import caveats_of, cells_of, describe_breach, known_figures, verdict_of
+from viewer.report.findings.figures import caveats_of, cells_of, describe_breach, known_figures, verdict_of, words_for
 from viewer.report.findings.gates import gate_refusals, lasting_refusals
 from viewer.report.findings.limits import describe_limit, first_advice
 from viewer.report.findings.recording import record_command
@@ -27,4 +27,5 @@ __all__ = [
     "summary_of",
     "totals_of",
     "verdict_of",
+    "words_for",
 ]

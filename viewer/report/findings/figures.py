@@ -2,13 +2,14 @@
 
 from typing import Final
 
-from viewer.findings.budgets import Breach, Measure, failing_findings
-from viewer.findings.compare import Basis, Comparison, Figure, Mismatch, Trend
+from viewer.findings.budgets import Breach
+from viewer.findings.compare import Comparison, Figure, FindingChange, Mismatch, Run, Trend, WordedFinding
+from viewer.findings.measures import Measure
+from viewer.findings.profiles import Basis
 from viewer.model.masking import mask
-from viewer.model.snapshot import Severity
-from viewer.model.table import NONE
-from viewer.model.timeline import Timeline
+from viewer.model.snapshot import Severity, Snapshot
 from viewer.model.units import counted, format_duration
+from viewer.report.findings.stories import headline_of, summary_of
 
 _TITLES: Final = {
     "reconciles": "Reconciles",
@@ -36,9 +37,9 @@ _MISMATCHES: Final = {
 }
 
 
-def describe_breach(timeline: Timeline, breach: Breach) -> str:
+def describe_breach(breach: Breach) -> str:
     measure, others = breach.budget.measure, breach.objects_over - 1
-    who = "the run" if breach.object == NONE else timeline.object_label(breach.object)
+    who = breach.object or "the run"
     limit, value = _amount(measure, breach.budget.limit), _amount(measure, breach.value)
     also = f" So {'does' if others == 1 else 'do'} {counted(others, 'other object')}." if others > 0 else ""
     return mask(f"{_TITLES[measure.name]}: {who} exceeds the budget of {limit} with {value}.{also}")
@@ -59,8 +60,21 @@ def known_figures(comparison: Comparison) -> list[Figure]:
     return [figure for figure in comparison.figures if figure.before is not None or figure.after is not None]
 
 
+def words_for(comparison: Comparison, change: FindingChange) -> tuple[str, str]:
+    """The headline and the summary of the finding as it last stood."""
+    finding, run = change.finding, comparison.after if change.after else comparison.before
+    if isinstance(finding, WordedFinding):
+        return finding.headline, finding.summary
+    assert isinstance(run, Snapshot)
+    return headline_of(run.timeline, finding), summary_of(run.timeline, finding)
+
+
+def _problems_in(run: Run) -> int:
+    return sum(not each.parent_id and each.severity >= Severity.WARNING for each in run.findings)
+
+
 def verdict_of(comparison: Comparison) -> str:
-    was, now = (len(failing_findings(run.findings, Severity.WARNING)) for run in (comparison.before, comparison.after))
+    was, now = _problems_in(comparison.before), _problems_in(comparison.after)
     trend = "Cannot tell" if comparison.trend == Trend.UNKNOWN else comparison.trend.value.capitalize()
     settling = next(figure for figure in comparison.figures if not figure.measure.adds_up)
     title, took, takes, _ = cells_of(settling)
@@ -79,7 +93,7 @@ def caveats_of(comparison: Comparison) -> list[str]:
         if basis in fuller
     ]
     if comparison.lengths_differ:
-        was, now = (format_duration(run.timeline.span.length) for run in (comparison.before, comparison.after))
+        was, now = map(format_duration, comparison.lengths)
         caveats.append(f"The runs differ in length, {was} before and {now} after, and so do their counts.")
     if any(cell.startswith("≈") for figure in comparison.figures for cell in cells_of(figure)):
         caveats.append("A figure with ≈ is rough, and often too low: the logs show only a part of what it counts.")

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QStackedWidget, 
 from viewer.findings.compare import Comparison, Fate, FindingChange, Trend, compare
 from viewer.model.inputs import Options
 from viewer.model.snapshot import Severity, Stage
+from viewer.pipeline import memory_warning
 from viewer.report import markdown_comparison
 from viewer.report.document import Document, Tone, badge, joined, muted, stacked, toned
 from viewer.report.findings import caveats_of, cells_of, known_figures, verdict_of
@@ -58,6 +59,7 @@ class Side(Panel):
         self.session.busy_changed.connect(self._turn_page)
         self.session.state.snapshot_changed.connect(self._turn_page)
         self.session.failed.connect(self.notice.show_failure)
+        self.session.busy_changed.connect(self._warn_of_memory)
         self.session.opened.connect(self._report_opened)
 
     def _make_menu(self) -> QMenu:
@@ -89,6 +91,10 @@ class Side(Panel):
         waiting = self._loading if session.busy else self._empty
         self.filter_bar.setEnabled(session.state.snapshot is not None)
         self._pages.setCurrentWidget(self.lanes if session.state.snapshot else waiting)
+
+    def _warn_of_memory(self) -> None:
+        if self.session.busy and (warning := memory_warning(*self.session.wanted, "This window shows all of a run")):
+            self.notice.warn(f"{warning} The command 'stormscope compare' needs less.")
 
     def _report_opened(self) -> None:
         assert self.session.state.snapshot
@@ -240,10 +246,8 @@ class ComparisonWindow(QMainWindow):
                 side.session.show((), Options(), copy.snapshot)
 
         if self.comparison:
-            runs = [
-                (self.comparison.before, self.sides[0].session.options),
-                (self.comparison.after, self.sides[1].session.options),
-            ]
+            sessions = [side.session for side in self.sides]
+            runs = [(snapshot, each.options) for each in sessions if (snapshot := each.state.snapshot)]
             dialog = CopyDialog(
                 partial(copies_with_stand_ins, runs),
                 "Use stand-in names",

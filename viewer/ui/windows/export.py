@@ -32,6 +32,7 @@ from viewer.model.units import counted, format_duration
 from viewer.queries.filter import FilterError, apply_filter
 from viewer.report import Excerpt, ReportError, markdown_report, spare, write_reports, write_whole
 from viewer.report.notes import with_notes
+from viewer.report.wording import describe_stretch
 from viewer.saving import Copy, lone_copy
 from viewer.ui.state import ViewState
 from viewer.ui.state.background import Latest
@@ -40,6 +41,7 @@ from viewer.ui.widgets.text import plain_label
 from viewer.ui.windows.copy_dialog import CopyDialog
 from viewer.ui.windows.intake import Mode, choose_paths
 from viewer.ui.windows.main import MainWindow
+from viewer.ui.windows.picture_note import with_note
 
 Product = Literal["reports", "summary", "lanes", "graph"]
 
@@ -200,7 +202,10 @@ class Exporter(QObject):
             shown = apply_filter(snapshot.timeline, text) if text else None
         else:
             snapshot, shown = with_notes(state.snapshot, state.notes), state.shown
-        return Excerpt(snapshot) if order.everything else Excerpt(snapshot, shown, state.span)
+        part = state.part
+        if (overview := (log := self._window.session.long_log).overview) and overview.stretches:
+            part = f"{describe_stretch(overview.stretches, log.number)}, with its margins"
+        return Excerpt(snapshot, part=part) if order.everything else Excerpt(snapshot, shown, state.span, part=part)
 
     def _draw(self, order: Order, then: Callable[[_Pictures], None]) -> None:
         """As on screen, with the selection and its arrows; or else laid out anew, as a report has them."""
@@ -215,9 +220,13 @@ class Exporter(QObject):
         def lay_out() -> _Painters:
             return {each: on_screen.get(each) or _laid_out(each, excerpt, ruler, theme, order.scale) for each in wanted}
 
+        def noted(picture: QImage) -> QImage:
+            words = f"This covers only {excerpt.part}."
+            return with_note(picture, words, theme, order.scale) if excerpt.part else picture
+
         def paint(painters: _Painters) -> None:
             try:
-                pictures = {each: painter() for each, painter in painters.items()}
+                pictures = {each: noted(painter()) for each, painter in painters.items()}
             except ReportError as error:
                 self._fail(error)
             else:
@@ -246,7 +255,8 @@ def _laid_out(product: Product, excerpt: Excerpt, ruler: Ruler, theme: Theme, sc
 def _write(product: Product, excerpt: Excerpt, pictures: _Pictures, path: Path, inputs: list[Path]) -> list[Path]:
     files = {_FILE_NAMES[each]: png_bytes(picture) for each, picture in pictures.items()}
     if product == "reports":
-        return write_reports(excerpt.snapshot, _unused_folder(path), files, excerpt.shown, excerpt.span)
+        folder = _unused_folder(path)
+        return write_reports(excerpt.snapshot, folder, files, excerpt.shown, excerpt.span, part=excerpt.part)
     spare([path], inputs)
     return [write_whole(path, markdown_report(excerpt) if product == "summary" else files[_FILE_NAMES[product]])]
 
