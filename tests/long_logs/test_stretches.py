@@ -11,19 +11,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.samples import sample, sample_texts
+from tests.samples import RUNS, sample, sample_texts
 from tests.saved.files import opened
 from tests.scenes import Scene, at
 from viewer import pipeline
 from viewer.findings import profiles
 from viewer.findings.budgets import BUDGET_NAMES, find_breaches, parse_budget, tallies_for
 from viewer.findings.compare import Mismatch, compare
+from viewer.infer import lay_out, learn
 from viewer.ingest import intake
 from viewer.ingest.sources import blocks, stream
 from viewer.long_logs.digest import Wanted, digests, excerpt_of
 from viewer.long_logs.naming import stretch_naming
 from viewer.long_logs.reports import LongReport
 from viewer.model.inputs import Cut, Options, Pasted, Sizes, no_progress
+from viewer.model.reconciles import LIKELY, SURE, ClockBasis
+from viewer.model.units import MILLISECOND
 from viewer.queries.responses import Reason, responses_to
 from viewer.report import Excerpt
 from viewer.report.tables import csv_files
@@ -72,47 +75,90 @@ def problems(tables):
     return [row for row in tables["findings"] if not row["parent_id"] and row["severity"] != "info"]
 
 
-def in_three(cut, written, run, level):
+def in_stretches(cut, written, run, level, count=3):
     records = sum(source.records for source in sample(run, level).timeline.recording.sources)
-    inputs = [Pasted(name, text.encode()) for name, text in sample_texts(run, level).items()]
-    tables, summary = written(cut(inputs, records // 3 + 1, records // 6))
-    assert (summary["stretches"], summary["records"]) == (3, records)
+    tables, summary = written(cut(inputs_of(run, level), records // count + 1, records // count // 2))
+    assert summary["records"] == records
+    assert summary["stretches"] in (count, count + 1)  # records with much text count for more
     return tables
+
+
+def inputs_of(run, level):
+    return [Pasted(name, text.encode()) for name, text in sample_texts(run, level).items()]
 
 
 def likeliest(tables):
     return {row["reconcile_id"]: (row["cause"], row["audit_id"]) for row in reversed(tables["triggers"])}
 
 
+def causes_from(confidence, tables):
+    rows = (row for row in tables["triggers"] if float(row["confidence"] or 0) >= confidence)
+    return {(row["reconcile_id"], row["cause"], row["audit_id"]) for row in rows}
+
+
+def assert_agreement(tables, whole, same_likeliest):
+    """Of two causes that both woke a reconcile either may come first, so a sure one need only be likely."""
+    causes = likeliest(whole)
+    sure = causes_from(SURE, whole) & {(reconcile, *cause) for reconcile, cause in causes.items()}
+    assert columns(tables["requests"], "audit_id") == columns(whole["requests"], "audit_id")
+    assert len(causes.items() & likeliest(tables).items()) >= same_likeliest * len(causes)
+    assert len(sure & causes_from(LIKELY, tables)) >= 0.98 * len(sure)
+
+
+VERDICT = "kind", "subject", "severity", "ongoing"
+
+
 @pytest.mark.parametrize(
     ("run", "level"),
     [
-        *(
-            (run, "full")
-            for run in ("crs-fixed", "crs-storm", "fanout", "loops", "quiet", "resync", "stall", "teardown")
-        ),
+        *((run, "full") for run in RUNS if run != "hierarchy"),
+        *((run, "skewed") for run in ("crs-fixed", "stall", "quiet")),
+        ("stall", "default"),
         ("stall", "logs-only"),
         ("loops", "audit-only"),
     ],
 )
 def test_a_sample_in_three_stretches_agrees_with_one_batch(cut, written, run, level):
-    whole, tables = batch(sample(run, level)), in_three(cut, written, run, level)
+    whole, tables = batch(sample(run, level)), in_stretches(cut, written, run, level)
 
-    for name, key in (("reconciles", "reconcile_id"), ("requests", "audit_id"), ("conflicts", "audit_id")):
+    for name, key in (("reconciles", "reconcile_id"), ("conflicts", "audit_id")):
         assert columns(tables[name], key) == columns(whole[name], key)
-    verdict = "kind", "subject", "severity", "ongoing"
-    assert columns(problems(tables), *verdict) == columns(problems(whole), *verdict)
-    causes = likeliest(whole)
-    assert len(causes.items() & likeliest(tables).items()) >= 0.95 * len(causes)
+    assert columns(problems(tables), *VERDICT) == columns(problems(whole), *VERDICT)
+    assert_agreement(tables, whole, same_likeliest=0.95)
 
 
-@pytest.mark.parametrize(("run", "level"), [("crs-storm", "skewed"), ("fanout", "skewed"), ("hierarchy", "full")])
-def test_stretches_with_little_to_learn_from_still_agree_on_most_causes(cut, written, run, level):
-    whole, tables = batch(sample(run, level)), in_three(cut, written, run, level)
+@pytest.mark.parametrize(
+    ("run", "level", "same_likeliest"),
+    [("crs-storm", "skewed", 0.92), ("fanout", "skewed", 0.92), ("hierarchy", "full", 0.87)],
+)
+def test_stretches_of_thin_evidence_agree_on_what_is_sure(cut, written, run, level, same_likeliest):
+    whole, tables = batch(sample(run, level)), in_stretches(cut, written, run, level)
 
-    assert columns(tables["requests"], "audit_id") == columns(whole["requests"], "audit_id")
-    causes = likeliest(whole)
-    assert len(causes.items() & likeliest(tables).items()) >= 0.7 * len(causes)
+    assert_agreement(tables, whole, same_likeliest)
+    assert columns(problems(tables), "kind", "severity") == columns(problems(whole), "kind", "severity")
+
+
+@pytest.mark.parametrize("order", [(1, 2), (2, 1)])
+def test_a_stretch_with_too_little_of_a_program_takes_its_clock_from_others(cut, order):
+    whole = sample("stall", "skewed").timeline
+    stretches = cut(inputs_of("stall", "skewed"), 152, 75)
+    assert not learn(lay_out(stretches.open(1).recording), {}).clocks
+
+    for timeline in (excerpt_of(stretches, number, "").timeline for number in order):
+        assert timeline.processes.clock_offset == pytest.approx(whole.processes.clock_offset, abs=MILLISECOND)
+        assert timeline.processes.clock_basis.tolist() == [ClockBasis.ESTIMATED]
+
+
+@pytest.mark.parametrize("count", [3, 8])
+def test_a_stuck_namespace_has_the_duration_and_the_cost_that_it_has_in_one_batch(cut, written, count):
+    whole, tables = batch(sample("teardown")), in_stretches(cut, written, "teardown", "full", count)
+
+    stuck = [[row for row in each["findings"] if row["kind"] == "stuck-deletion"] for each in (tables, whole)]
+    assert columns(stuck[0], "start", "end", "headline") == columns(stuck[1], "start", "end", "headline")
+    ours, theirs = (next(row for row in rows if row["subject"] == "Namespace test-ns") for rows in stuck)
+    assert float(ours["time_lost_seconds"]) == pytest.approx(float(theirs["time_lost_seconds"]))
+    if count == 3:  # with more, some stretches and their margins are too short to show that it is stuck
+        assert (ours["reconciles"], ours["requests"]) == (theirs["reconciles"], theirs["requests"])
 
 
 def add_loop(scene, target, start, seconds):
@@ -156,11 +202,12 @@ def test_every_budget_comes_to_what_it_does_in_one_batch(cut, quiet_until):
     add_loop(scene, "Kiln shop/k2", 5, 10)
     add_loop(scene, "Kiln shop/k2", 24, 5)
     budgets = tuple(parse_budget(f"{name}=0") for name in BUDGET_NAMES)
-    stretches = cut(scene.inputs(), 400, 60)
+    options = Options(clock_offsets={"operator.log": 0})
+    stretches = cut(scene.inputs(), 400, 60, options)
 
     report = LongReport(stretches, digests(stretches, Wanted(budgets=budgets), no_progress))
 
-    whole = tallies_for(scene.snapshot().timeline, budgets)
+    whole = tallies_for(pipeline.load(scene.inputs(), options).timeline, budgets)
     assert find_breaches(report.tallies, budgets) == find_breaches(whole, budgets)
     assert report.tallies["settle"].objects == whole["settle"].objects
     assert whole["settle"].total > max(span.length for span in stretches.spans[:2])

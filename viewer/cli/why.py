@@ -72,7 +72,7 @@ def _stretch_with(what: str, stretches: "Stretches") -> "Snapshot":
 
     with ProgressLine() as progress:
         number = stretch_naming(stretches, what)
-        snapshot = finished(stretch_snapshots(stretches.open(number, progress), stretches.options, progress))
+        snapshot = finished(stretch_snapshots(stretches, stretches.open(number, progress), progress))
     span = describe_span(stretches.spans[number], dated=True)
     complain(
         f"The logs are too large to hold. This is from the stretch that has most on it, {span}; "

@@ -15,6 +15,7 @@ from viewer.follow.history import Entry, History
 from viewer.follow.status import Status
 from viewer.follow.tails import Tails, TakePiece, weight_of
 from viewer.follow.window import Window
+from viewer.infer.lessons import Lessons
 from viewer.ingest import read
 from viewer.ingest.dialect_files import load_dialects
 from viewer.model.inputs import Cut, Input, InputError, Options, Pasted, no_progress
@@ -67,6 +68,7 @@ class Follower:
         if saved := next(filter(is_saved, inputs), None):
             raise InputError(f"{saved.name} is a saved investigation, which does not grow. Open it without following.")
         self._inputs, self._options, self._is_stale = tuple(inputs), options, True
+        self._lessons = Lessons()
         for tail in self._window.tails:
             if tail.given not in self._inputs:
                 self._window.remove(tail)
@@ -142,9 +144,14 @@ class Follower:
         recording = whole if not whole or cut == whole.cut else self._read(inputs, cut)
         if whole and recording:
             self._note_late_records(whole)
-            *_, self.snapshot = snapshots(self._for_the_user(recording), self._options)
+            *_, self.snapshot = snapshots(self._for_the_user(recording), self._options, exchange=self._exchange)
             self.status = replace(self.status, waiting="")
         window.slide(whole, wanted.since, self._horizon)
+
+    def _exchange(self, own: Lessons) -> list[Lessons]:
+        """A window with few lines of a program keeps the clock offset and the clients that earlier ones showed."""
+        earlier, self._lessons = self._lessons, own.before(self._lessons)
+        return [earlier] if self._window.left else []
 
     def _read(self, inputs: Sequence[Input], cut: Cut) -> Recording | None:
         try:

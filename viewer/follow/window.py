@@ -12,6 +12,7 @@ from typing import Final
 import numpy as np
 
 from viewer.follow.tails import Tail, weight_of
+from viewer.ingest.store import PagedStore
 from viewer.model.arrays import group_ids
 from viewer.model.inputs import Pasted
 from viewer.model.recording import Mark, RawStore, Recording, Sighting
@@ -33,9 +34,12 @@ class _Lines:
     starts: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # the lines on which a record begins
     source: int = NONE  # in the last reading
 
-    def keep(self, rows: list[int]) -> None:
-        self.texts, self.numbers = [self.texts[row] for row in rows], [self.numbers[row] for row in rows]
-        self.weights, self.times = [self.weights[row] for row in rows], self.times[rows]
+    def drop(self, stop: int, carried: list[int]) -> None:
+        """Drops the lines before `stop`, but for the carried ones."""
+        self.texts[:stop] = [self.texts[row] for row in carried]
+        self.numbers[:stop] = [self.numbers[row] for row in carried]
+        self.weights[:stop] = [self.weights[row] for row in carried]
+        self.times, self.carried = np.append(self.times[carried], self.times[stop:]), len(carried)
 
 
 @dataclass(frozen=True)
@@ -140,8 +144,7 @@ class Window:
         carried = _carried(lines, recording, stop) if recording and lines.source != NONE else [*range(lines.carried)]
         gone = np.setdiff1d(np.arange(stop), carried)
         self.left += int(np.count_nonzero(lines.times[gone] >= wanted_from))
-        lines.keep([*carried, *range(stop, length)])
-        lines.carried = len(carried)
+        lines.drop(stop, carried)
         if not lines.texts:
             self.remove(tail)
 
@@ -162,9 +165,8 @@ def _finished(texts: list[bytes]) -> list[bytes]:
 
 
 def _lines_of(recording: Recording, records: Array, lines: _Lines) -> Array:
-    place = recording.unmasked.place
-    found = np.fromiter((place(record)[1] - 1 for record in records.tolist()), np.int64, len(records))
-    return np.minimum(found, len(lines.texts) - 1)
+    assert isinstance(recording.unmasked, PagedStore)
+    return np.minimum(recording.unmasked.lines_of(records), len(lines.texts)) - 1
 
 
 def _date(lines: _Lines, recording: Recording, source: int) -> None:

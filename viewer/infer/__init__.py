@@ -6,6 +6,7 @@
     identities    what names say about the API clients of each process
     clocks        one offset for each process
     clients       which API clients each process acts as
+    lessons       in a part of a log, the clocks and clients that only other parts can settle
     two solvers   where the reconciles lie, what they sent, and which candidate `events` enqueued them:
       matching      for logs with the exact bounds of every reconcile
       alignment     for logs that leave reconciles out, or stamp them coarsely
@@ -25,7 +26,8 @@ from viewer.infer.clients import with_clients
 from viewer.infer.clocks import with_clocks
 from viewer.infer.conflicts import with_conflicts
 from viewer.infer.evidence import Evidence, gather_evidence
-from viewer.infer.identities import find_identities
+from viewer.infer.identities import Identities, find_identities
+from viewer.infer.lessons import Exchange, Lessons, lessons_of, with_lessons
 from viewer.infer.reactions import with_reactions
 from viewer.infer.solution import Located, Solution, with_located
 from viewer.infer.stated import with_stated
@@ -42,17 +44,26 @@ def lay_out(recording: Recording) -> Timeline:
     return _with_consequences(build_timeline(recording))
 
 
-def explain(timeline: Timeline, clock_offsets: Mapping[str, int], progress: Progress) -> Timeline:
+def explain(
+    timeline: Timeline, clock_offsets: Mapping[str, int], progress: Progress, exchange: Exchange | None = None
+) -> Timeline:
     """Adds clock offsets, senders and causes, and all that rests on those."""
-    return conclude(with_confidences(*solve(timeline, clock_offsets, progress)))
+    return conclude(with_confidences(*solve(timeline, clock_offsets, progress, exchange)))
 
 
-def solve(timeline: Timeline, clock_offsets: Mapping[str, int], progress: Progress) -> tuple[Evidence, Located]:
+def learn(timeline: Timeline, clock_offsets: Mapping[str, int]) -> Lessons:
+    """What `explain` would give to an exchange, at a fraction of its cost."""
+    return lessons_of(_identified(timeline, clock_offsets)[0])
+
+
+def solve(
+    timeline: Timeline, clock_offsets: Mapping[str, int], progress: Progress, exchange: Exchange | None = None
+) -> tuple[Evidence, Located]:
     """The evidence, whose timeline now has senders and causes with the solvers' own probabilities."""
     progress("Aligning clocks", 0)
-    evidence = gather_evidence(timeline)
-    identities = find_identities(evidence)
-    evidence = with_clients(with_clocks(evidence, identities, clock_offsets), identities)
+    evidence, identities = _identified(timeline, clock_offsets)
+    if exchange:
+        evidence = with_lessons(evidence, identities, exchange)
 
     progress("Crediting requests to reconciles", 0)
     matched = matching.solve(evidence)
@@ -66,6 +77,12 @@ def solve(timeline: Timeline, clock_offsets: Mapping[str, int], progress: Progre
 def conclude(timeline: Timeline) -> Timeline:
     """Adds the triggers that logs state, and all that rests on calibrated causes and senders."""
     return _with_consequences(with_reactions(with_stated(timeline)))
+
+
+def _identified(timeline: Timeline, clock_offsets: Mapping[str, int]) -> tuple[Evidence, Identities]:
+    evidence = gather_evidence(timeline)
+    identities = find_identities(evidence)
+    return with_clients(with_clocks(evidence, identities, clock_offsets), identities), identities
 
 
 def _with_consequences(timeline: Timeline) -> Timeline:

@@ -121,6 +121,10 @@ class PagedStore:
         number, row = self._find(record)
         return self._sources[number], int(self._pages[number].lines[row]) + 1
 
+    def lines_of(self, records: Array) -> Array:
+        """Of each, the line that `place` gives. It reads every page."""
+        return np.concatenate([page.lines for page in self._pages])[records].astype(np.int64) + 1
+
     def _find(self, record: int) -> tuple[int, int]:
         if not 0 <= record < self._firsts[-1]:
             raise IndexError(f"no record {record}")

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -29,15 +29,22 @@ from viewer.model.overview import Activity
 from viewer.model.recording import Recording, Source
 from viewer.model.table import NONE, Array
 from viewer.model.timeline import Span
+from viewer.model.units import SECOND
 from viewer.scratch import write_named
 
+_T = TypeVar("_T")
+
 _BINS: Final = 480
+_USUAL_BACKLOG: Final = 5 * SECOND
+_WIDEST_MARGINS: Final = 3
+_WORTH_EVENING_OUT: Final = 100_000  # records
 _ALWAYS: Final = Span(0, AT_THE_END + 1)
 
 Chosen = tuple[Array, Array, Array]  # masks of a chunk's log lines, audit events and watch events
 
 
 class Stretch(NamedTuple):
+    number: int
     recording: Recording
     core: Span  # the time that is its own, up to but without the end; the first and the last have no outer bound
     own: Array  # the ids of its own records, sorted
@@ -108,7 +115,14 @@ class Stretches:
         is_last = number == len(self) - 1
         cut = Cut(since, wanted.until if is_last else reach.end, wanted.namespaces)
         recording = replace(recording, cut=cut, continues=not is_last, unread=self.unread or recording.unread)
-        return Stretch(recording, self.cores[number], np.concatenate(own))
+        return Stretch(number, recording, self.cores[number], np.concatenate(own))
+
+    def kept(self, what: str, number: int, work_out: Callable[[int], _T]) -> _T:
+        """Something about a stretch, which the first process that needs it works out and leaves for all others."""
+        path = self.folder / f"{self._name}-{what}-{number}"
+        if not path.exists():
+            write_named(path, pickle.dumps(work_out(number)))
+        return pickle.loads(path.read_bytes())
 
     def count(self, choose: Callable[[Rows, Sequence[str], str], Sequence[Chosen]]) -> Array:
         """A row for each choice, with how many records it takes in each stretch.
@@ -148,7 +162,7 @@ class Stretches:
             texts = drop_unused_texts(onward, list(interner))
             write_named(self._carry_file(number + 1), pickle.dumps((onward, texts), protocol=5))
         del leaving
-        needed = needed_by([rows for each in parts.values() for rows in each], carried, reach.start)
+        needed = needed_by([rows for each in parts.values() for rows in each], carried, reach.start, interner)
         sources = []
         for index in sorted({*parts, *(source for table in needed.tables() for source in table.source.tolist())}):
             old = [table.take(np.flatnonzero(table.source == index)) for table in needed.tables()]
@@ -185,7 +199,9 @@ class Stretches:
                 np.full(len(rows.skipped), chunk.span.start if begins_here else NONE),
             ]
             cut_out, rows = (whole.count() - rows.count()) * begins_here, _between(rows, times, reach)
-            rows.renumber_texts(interner.ids(drop_unused_texts(rows, texts)))
+            rows.renumber_texts(
+                interner.ids(texts if rows.count() == whole.count() else drop_unused_texts(rows, texts))
+            )
             for table in rows.tables():
                 table.source[:] = chunk.source
             yield chunk, rows, [time[(time >= reach.start) & (time < reach.end)] for time in times], cut_out
@@ -261,13 +277,18 @@ def _plan(samples: TimeSamples, sizes: Sizes) -> tuple[list[Span], list[Span]]:
         return samples.time[np.minimum(np.searchsorted(before, records), len(before) - 1)]
 
     count = -(-total // sizes.stretch)
+    if total >= _WORTH_EVENING_OUT:
+        count += count % 2  # two are analysed at a time, and the last should not run alone
     bounds = np.unique(time_after(np.arange(1, count) * total // count))
     bounds = bounds[bounds > samples.time[0]]
     # Records with one stamp stay together, so a margin is counted from the far side of those at the bound.
     first, last = (
         before[np.searchsorted(samples.time, bounds, side) - (side == "right")] for side in ("left", "right")
     )
-    starts = [_ALWAYS.start, *bounds.tolist()], [_ALWAYS.start, *time_after(first - sizes.margin).tolist()]
+    # In a burst the margin's records cover little time, while queues are at their longest.
+    widened = np.maximum(bounds - _USUAL_BACKLOG, time_after(first - _WIDEST_MARGINS * sizes.margin))
+    since = np.minimum(time_after(first - sizes.margin), widened)
+    starts = [_ALWAYS.start, *bounds.tolist()], [_ALWAYS.start, *since.tolist()]
     ends = [*bounds.tolist(), _ALWAYS.end], [*(time_after(last + sizes.margin) + 1).tolist(), _ALWAYS.end]
     return list(map(Span, starts[0], ends[0])), list(map(Span, starts[1], ends[1]))
 

@@ -1,7 +1,8 @@
 """What is kept of an analysed stretch: words and numbers, which need no evidence. Table rows go to scratch files."""
 
+import gc
 import re
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -14,11 +15,14 @@ from viewer.findings.budgets import Budget, tallies_for
 from viewer.findings.draft import joint_proof
 from viewer.findings.profiles import Profile, profile_of
 from viewer.findings.tallies import Tally
+from viewer.ingest.stored import Blob
 from viewer.ingest.stretches import Stretches
+from viewer.ingest.time_samples import AT_THE_END
 from viewer.ingest.workers import available_workers, in_order
-from viewer.long_logs.ownership import own_rows
+from viewer.long_logs.ownership import margin_rows, own_rows
+from viewer.memory import release_free_memory
 from viewer.model.inputs import Progress
-from viewer.model.items import Shown
+from viewer.model.items import Rows, Shown
 from viewer.model.masking import mask
 from viewer.model.recording import Source
 from viewer.model.snapshot import Cost, End, Ending, Finding, Limit, Severity
@@ -53,9 +57,17 @@ class Key(NamedTuple):
     subject: str
 
 
-@dataclass(frozen=True)
+class Costs(NamedTuple):
+    """In a stretch, and in each of its margins that the finding reaches into."""
+
+    own: KnownCost
+    before: KnownCost | None
+    after: KnownCost | None
+
+
+@dataclass(frozen=True, slots=True)
 class Occurrence:
-    """A finding as one stretch saw it. Costs leave out the margins."""
+    """A finding as one stretch saw it."""
 
     key: Key
     stretch: int
@@ -65,8 +77,8 @@ class Occurrence:
     span: Span
     ongoing: bool  # when the whole log ended
     is_lead: bool
-    cost: KnownCost
-    storm_cost: KnownCost  # with its repeats and symptoms
+    costs: Costs
+    storm_costs: Costs  # with its repeats and symptoms
     entry: Entry | None  # of a head
     pattern: str  # of a head: its headline without its subject and its numbers
     row: FindingRow | None  # if files or a comparison are wanted
@@ -89,26 +101,36 @@ class Digest:
     texts: dict[str, str] = field(default_factory=dict)  # of the records in the entries' proofs, by their place
 
 
-def digests(stretches: Stretches, wanted: Wanted, progress: Progress) -> Generator[Digest]:
+def digests(stretches: Stretches, wanted: Wanted, progress: Progress) -> Iterator[Digest]:
     """Of each stretch in turn. Raises InputError and FilterError."""
     jobs = ((number, (stretches, number, wanted)) for number in range(len(stretches)))
     workers = min(available_workers(), _MOST_WORKERS) * stretches.is_worth_workers
     progress("Analysing, stretch by stretch", 0)
-    with closing(in_order(digest_of, jobs, workers)) as results:
-        for number, digest in results:
+    stored = []
+    with closing(in_order(_stored_digest, jobs, workers)) as results:
+        for number, blob in results:
             progress("Analysing, stretch by stretch", (number + 1) / len(stretches))
-            yield digest
+            stored.append(blob)
+    # Only now, when the workers have given up their memory.
+    return (blob.load() for blob in stored)
+
+
+def _stored_digest(stretches: Stretches, number: int, wanted: Wanted) -> Blob:
+    with ScratchFile(stretches.folder) as file:
+        return Blob.of(digest_of(stretches, number, wanted), file)
 
 
 def excerpt_of(stretches: Stretches, number: int, filter_text: str) -> Excerpt:
     """The stretch's own rows, as far as the filter lets them through."""
     stretch = stretches.open(number)
-    snapshot = finished(stretch_snapshots(stretch, stretches.options))
+    snapshot = finished(stretch_snapshots(stretches, stretch))
     shown = apply_filter(snapshot.timeline, filter_text) if filter_text.strip() else None
     return Excerpt(snapshot, shown, own=own_rows(snapshot.timeline, stretch))
 
 
 def digest_of(stretches: Stretches, number: int, wanted: Wanted) -> Digest:
+    gc.collect()  # what is left of the last stretch
+    release_free_memory()
     excerpt = excerpt_of(stretches, number, wanted.filter_text)
     timeline, recording = excerpt.timeline, excerpt.timeline.recording
     occurrences = list(_occurrences(excerpt, number, stretches.cores[number], wanted.files or wanted.comparison))
@@ -148,7 +170,8 @@ def _written(folder: Path, blocks: Iterable[str]) -> Path:
 def _occurrences(excerpt: Excerpt, number: int, core: Span, with_rows: bool) -> Iterator[Occurrence]:
     timeline, own = excerpt.timeline, excerpt.own
     assert own is not None
-    is_last = not timeline.recording.continues
+    is_last, (before, after) = not timeline.recording.continues, margin_rows(timeline, own, core)
+    parts = (own, core), (before, Span(0, core.start)), (after, Span(core.end, AT_THE_END))
     findings = [each if is_last else _in_the_past(each) for each in excerpt.findings]
     heads = {each.id: each for each in findings if not each.parent_id}
     repeats = {repeat.id for head in heads.values() for repeat in head.repeats}
@@ -164,8 +187,8 @@ def _occurrences(excerpt: Excerpt, number: int, core: Span, with_rows: bool) -> 
             finding.span,
             finding.ongoing and is_last,
             finding.lead,
-            cost := _own_cost(timeline, [finding], own, core),
-            _own_cost(timeline, [finding, *members], own, core) if members else cost,
+            costs := _costs(timeline, [finding], parts),
+            _costs(timeline, [finding, *members], parts) if members else costs,
             entries.get(finding.id),
             "" if finding.parent_id else _pattern_of(timeline, finding),
             finding_row(timeline, finding) if with_rows else None,
@@ -189,17 +212,28 @@ def without_numbers(words: str) -> str:
     return _NUMBER.sub("", words)
 
 
-def _own_cost(timeline: Timeline, members: Sequence[Finding], own: Shown, core: Span) -> KnownCost:
-    """Lost time has no rows, and is shared out by how much of the findings' time lies in the core."""
-    proof = joint_proof([each.proof for each in members])
+def _costs(timeline: Timeline, members: Sequence[Finding], parts: Sequence[tuple[Shown, Span]]) -> Costs:
+    """`parts` are the rows and the time of the core, and then of each margin."""
+    proof, (core, *margins) = joint_proof([each.proof for each in members]), parts
+    before, after = (
+        _cost_within(timeline, members, proof, rows, span)
+        if any(each.span.start < span.end and each.span.end >= span.start for each in members)
+        else None
+        for rows, span in margins
+    )
+    return Costs(_cost_within(timeline, members, proof, *core), before, after)
+
+
+def _cost_within(timeline: Timeline, members: Sequence[Finding], proof: Rows, rows: Shown, span: Span) -> KnownCost:
+    """Lost time has no rows, and is shared out by how much of the findings' time lies in the span."""
     unaudited = proof.changes[timeline.changes.request[proof.changes] == NONE]
-    requests = own.requests[proof.requests] if len(proof.requests) else own.conflicts[proof.conflicts]
-    inside = sum(max(min(each.span.end, core.end) - max(each.span.start, core.start), 0) for each in members)
+    requests = rows.requests[proof.requests] if len(proof.requests) else rows.conflicts[proof.conflicts]
+    inside = sum(max(min(each.span.end, span.end) - max(each.span.start, span.start), 0) for each in members)
     length = sum(each.span.length for each in members)
     cost = Cost(
-        int(np.count_nonzero(own.reconciles[proof.reconciles])),
+        int(np.count_nonzero(rows.reconciles[proof.reconciles])),
         int(np.count_nonzero(requests)),
         round(members[0].cost.time_lost * (inside / length if length else 1)),
-        int(np.count_nonzero(own.changes[unaudited])),
+        int(np.count_nonzero(rows.changes[unaudited])),
     )
     return cost_of(timeline, replace(members[0], cost=cost))

@@ -5,19 +5,22 @@ what. Findings are one storm if any stretch took them for repeats of each other,
 object and numbers.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Final
 
 from networkx.utils import UnionFind
 
 from viewer.findings import thresholds
 from viewer.findings.folding import is_dire, rank_of, weight_of
-from viewer.long_logs.digest import Key, Occurrence
+from viewer.long_logs.digest import Costs, Key, Occurrence
 from viewer.model.snapshot import Cost, Severity
 from viewer.model.timeline import Span
 from viewer.report.findings.totals import KnownCost
+
+_WHOLE_SHARE: Final = 0.99  # of a span; each stretch has its own estimate of the clocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +83,14 @@ def _causes(by_key: dict[Key, list[Occurrence]]) -> dict[Key, Key]:
             key = causes[key]
         return key
 
-    for is_repeat in (False, True):  # the repeat of a symptom is a symptom too
-        for key, each in worst.items():
-            is_symptom = each.head in causes if is_repeat else each.head != key
-            if each.is_repeat == is_repeat and is_symptom and top(each.head) != key:
-                causes[key] = each.head
+    repeats = defaultdict(list)
+    for key in (key for key, each in worst.items() if each.is_repeat):
+        repeats[worst[key].head].append(key)
+    symptoms = deque(key for key, each in worst.items() if each.head != key and not each.is_repeat)
+    while symptoms:
+        if top(worst[key := symptoms.popleft()].head) != key:
+            causes[key] = worst[key].head
+            symptoms += repeats[key]  # the repeat of a symptom is a symptom too
     return {key: top(key) for key in causes}
 
 
@@ -103,9 +109,10 @@ def _storm(keys: list[Key], by_key: dict[Key, list[Occurrence]], causes: dict[Ke
     instances = [key for key in keys if key not in causes]
     tellings = sorted((each for key in instances for each in by_key[key] if each.entry), key=_gravity, reverse=True)
     leader = max(tellings, key=lambda each: (each.severity, weight_of(_counted(findings[each.key].cost)))).key
-    # The words of the last stretch say how a finding stood at the end.
-    teller = max((each for each in tellings if each.key == leader), key=lambda each: (each.severity, each.ongoing))
-    own, cost = findings.pop(leader), _total(each.storm_cost for each in tellings)
+    own, cost = findings.pop(leader), _total([(each.stretch, each.storm_costs) for each in tellings])
+    teller = max(
+        (each for each in tellings if each.key == leader), key=lambda each: (each.severity, _view(each, own.span))
+    )
     ongoing = own.ongoing or any(each.ongoing and each.severity >= teller.severity for each in tellings)
     severity = max(_severity(teller, ongoing, cost, own.span), *(each.severity for each in (own, *findings.values())))
     folded = sorted(findings.values(), key=lambda each: each.rank)
@@ -122,10 +129,15 @@ def _joined(occurrences: Sequence[Occurrence]) -> Joined:
     worst = max(occurrences, key=_gravity)
     grave = [each for each in occurrences if each.severity >= min(worst.severity, Severity.WARNING)]
     span = Span(min(each.span.start for each in grave), max(each.span.end for each in grave))
-    ongoing, cost = any(each.ongoing for each in grave), _total(each.cost for each in grave)
-    teller = max(grave, key=lambda each: (each.ongoing, _gravity(each)))
+    ongoing, cost = any(each.ongoing for each in grave), _total([(each.stretch, each.costs) for each in grave])
+    teller = max(grave, key=lambda each: (_view(each, span), _gravity(each)))
     stretches = len({each.stretch for each in grave})
     return Joined(teller, stretches, _severity(teller, ongoing, cost, span), span, ongoing, cost)
+
+
+def _view(occurrence: Occurrence, span: Span) -> tuple[bool, bool]:
+    """How well placed it is to tell of a finding: it saw how that stood at the end of the log, or it saw all of it."""
+    return occurrence.ongoing, occurrence.span.length >= _WHOLE_SHARE * span.length
 
 
 def _severity(teller: Occurrence, ongoing: bool, cost: KnownCost, span: Span) -> Severity:
@@ -146,11 +158,16 @@ def _shortened(storms: list[Storm]) -> list[Storm]:
 
 
 def _gravity(occurrence: Occurrence) -> tuple[Severity, float]:
-    return min(occurrence.severity, Severity.WARNING), weight_of(_counted(occurrence.cost))
+    return min(occurrence.severity, Severity.WARNING), weight_of(_counted(occurrence.costs.own))
 
 
-def _total(costs: Iterable[KnownCost]) -> KnownCost:
-    return KnownCost(*map(known_sum, zip(*costs, strict=True)))
+def _total(found: Sequence[tuple[int, Costs]]) -> KnownCost:
+    """Of these stretches. A margin counts where the neighbour saw too little of the fault to find it."""
+    stretches, parts = {stretch for stretch, _ in found}, []
+    for stretch, (own, before, after) in found:
+        margins = (cost for cost, step in ((before, -1), (after, 1)) if cost and stretch + step not in stretches)
+        parts += [own, *margins]
+    return KnownCost(*map(known_sum, zip(*parts, strict=True)))
 
 
 def known_sum(counts: Iterable[int | None]) -> int | None:

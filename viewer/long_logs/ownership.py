@@ -1,12 +1,15 @@
 """Stretches overlap in their margins. Each row of a timeline counts in only one of them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from viewer.ingest.stretches import Stretch
+from viewer.ingest.time_samples import AT_THE_END
 from viewer.model.arrays import first_of_each, flags_at, group_ids
 from viewer.model.items import Shown
 from viewer.model.table import NONE, Array
-from viewer.model.timeline import Timeline
+from viewer.model.timeline import Span, Timeline
 
 
 def own_rows(timeline: Timeline, stretch: Stretch) -> Shown:
@@ -40,3 +43,20 @@ def own_rows(timeline: Timeline, stretch: Stretch) -> Shown:
         lines=np.isin(timeline.recording.logs.record, stretch.own),
         events=np.isin(timeline.events.record, stretch.own),
     )
+
+
+def margin_rows(timeline: Timeline, own: Shown, core: Span) -> tuple[Shown, Shown]:
+    """The reconciles, requests, changes and conflicts of the margin before the core, and of that after it."""
+    times = {
+        "reconciles": timeline.reconciles.start,
+        "requests": timeline.requests.start,
+        "changes": timeline.changes.earliest,
+        "conflicts": timeline.conflicts.time,
+    }
+    middle = core.start + core.length // 2 if core.start else 0
+    since = timeline.recording.cut.since or 0  # older rows are carried
+    before, after = (
+        {table: ~getattr(own, table) & (time >= start) & (time < end) for table, time in times.items()}
+        for start, end in ((since, middle), (middle, AT_THE_END))
+    )
+    return replace(own, **before), replace(own, **after)

@@ -189,7 +189,8 @@ def _stuck_namespaces(evidence: Evidence) -> Iterator[Deletion]:
         if asked == NONE and "namespace-controller" not in timeline.client_label(requests.client[own[0]]):
             continue
         asked = asked if asked != NONE else int(requests.start[own[0]])
-        idle = _longest_without(incarnations.gone[inside], Span(asked, int(requests.start[own[-1]])))
+        seen_since = max(asked, timeline.recording.cut.since or 0)  # removals before a cut are out of sight
+        idle = _longest_without(incarnations.gone[inside], Span(seen_since, int(requests.start[own[-1]])))
         futile = within(own, requests.start, idle.start + 1, idle.end)
         left = inside[(incarnations.gone[inside] == NONE) | (incarnations.gone[inside] >= idle.end)]
         failed = futile[~np.isin(requests.failure[futile], _EXPECTED)]

@@ -53,7 +53,7 @@ def _of_long_log(job: OpenStretch | Survey, send: Send, progress: Progress) -> I
     stretches = stretches_of(job.overview)
     stretch = stretches.open(job.number, progress)
     send(StretchBegun(job.overview, job.number))
-    yield from stretch_snapshots(stretch, stretches.options, progress)
+    yield from stretch_snapshots(stretches, stretch, progress)
 
 
 def _overview_sender(options: Options, send: Send) -> Growth:
