@@ -5,6 +5,8 @@ Changes that concern many keys, such as all those in a namespace, are looked up 
 active instead, and only the latest few before it are kept.
 """
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +21,12 @@ from viewer.model.arrays import (
     group_ids,
     join,
     lookup,
+    mask_of,
     paired,
     previous_in_group,
     rank_in_group,
+    rows_by_group,
+    sorted_order,
 )
 from viewer.model.objects import Effect, Part
 from viewer.model.reconciles import Cause, Link, Outcome
@@ -166,6 +171,14 @@ class _Feeds(Table):
     link: Choice
 
 
+class _Streams(Table):
+    """The changes from one source, such as a kind in a namespace, that some keys of one controller may be woken by."""
+
+    audience: Row  # a group of keys, in order
+    controller: Row
+    source: Row
+
+
 class _Search:
     def __init__(self, evidence: Evidence, key: Array, active: Array) -> None:
         self.timeline, self.related = evidence.timeline, evidence.related
@@ -178,7 +191,7 @@ class _Search:
 
     def candidates(self, sent: Operations, sender: Array) -> Candidates:
         feeds = self._feeds(sent.object, sender)
-        found = Candidates.concat([*self._of_related(feeds), self._of_neighbours(feeds), self._of_collections()])
+        found = Candidates.concat([*self._of_related(feeds), *self._of_neighbours(feeds), self._of_collections()])
         found = self._as_linked_then(found, self.related)
         found = found.take(self._listed_then(found))
         found = found.take(np.argsort(found.link, kind="stable"))
@@ -220,33 +233,39 @@ class _Search:
         every = Candidates.of(len(pair), key=few.key[pair], change=self.writes[write], link=few.link[pair])
         return [every, self._before_activity(feeds.take(~direct), self.writes, written)]
 
-    def _of_neighbours(self, feeds: _Feeds) -> Candidates:
+    def _of_neighbours(self, feeds: _Feeds) -> Iterator[Candidates]:
         """Changes to objects that belong to none of a controller's keys, and so may be mapped to any."""
         objects, changes = self.timeline.objects, self.timeline.changes
-        foreground = self.writes[~changes.background[self.writes]]
+        writes = self.writes[~changes.background[self.writes]]
+        namespace, kind = objects.namespace[changes.object[writes]], self.kind[changes.object[writes]]
         close = feeds.take(feeds.link <= Link.NAMED_AFTER)
-        found = []
-        for controller in np.unique(self.key_controller[self.keys]):
-            linked = close.stream[self.key_controller[close.key] == controller]
-            written = changes.object[foreground]
-            writes = foreground[~np.isin(written, linked) & ~self.unwatched[controller, self.kind[written]]]
-            written = changes.object[writes]
-            stream, first = group_ids(objects.namespace[written], self.kind[written])
-            keys = self.keys[self.key_controller[self.keys] == controller]
-            key, near = join(objects.namespace[self.key_object[keys]], objects.namespace[written[first]])
-            neighbours = _Feeds.of(len(key), key=keys[key], stream=near, link=Link.NEIGHBOUR)
-            found.append(self._before_activity(neighbours, writes, stream))
-            # A mapping may cross namespaces too, but only a kind known to be watched is worth the pairs.
-            is_watched = self.watched[controller, self.kind[written]]
-            kinds = np.unique(self.kind[written[is_watched]])
-            strangers = _Feeds.of(
-                len(keys) * len(kinds),
-                key=np.repeat(keys, len(kinds)),
-                stream=np.tile(kinds, len(keys)),
-                link=Link.STRANGER,
-            )
-            found.append(self._before_activity(strangers, writes, self.kind[written]))
-        return Candidates.concat(found)
+        linked = paired(self.key_controller[close.key], close.stream)
+        controller, own_namespace = self.key_controller[self.keys], objects.namespace[self.key_object[self.keys]]
+
+        (source, first), (audience, member) = group_ids(namespace, kind), group_ids(controller, own_namespace)
+        near, which = join(own_namespace[member], namespace[first])
+        streams = _Streams.of(len(near), audience=near, controller=controller[member[near]], source=which)
+        streams = streams.take(~self.unwatched[streams.controller, kind[first[which]]])
+        yield from self._of_unlinked(streams, audience, writes, source, linked, Link.NEIGHBOUR)
+        # A mapping may cross namespaces too, but only a kind known to be watched is worth the pairs.
+        watcher, watched = np.nonzero(self.watched & mask_of(controller, len(self.watched))[:, None])
+        streams = _Streams.of(len(watcher), audience=watcher, controller=watcher, source=watched)
+        yield from self._of_unlinked(streams, controller, writes, kind, linked, Link.STRANGER)
+
+    def _of_unlinked(
+        self, streams: _Streams, audience: Array, writes: Array, source: Array, linked: Array, link: Link
+    ) -> Iterator[Candidates]:
+        """`audience` is by key and `source` by write. `linked` has the pairs of a controller and an object to omit."""
+        sizes = np.bincount(source, minlength=streams.source.max(initial=0) + 1)[streams.source]
+        before = (np.cumsum(sizes) - sizes)[np.searchsorted(streams.audience, streams.audience)]
+        for batch in map(streams.take, rows_by_group(group_ids(before // params.PAIRS_PER_BATCH)[0])):
+            stream, write = join(batch.source, source)
+            unlinked = ~np.isin(paired(batch.controller[stream], self.timeline.changes.object[writes[write]]), linked)
+            stream, write = stream[unlinked], writes[write[unlinked]]
+            live = distinct_rows(stream)
+            key, fed = join(audience, batch.audience[live])
+            feeds = _Feeds.of(len(key), key=self.keys[key], stream=live[fed], link=link)
+            yield self._before_activity(feeds, write, stream)
 
     def _of_collections(self) -> Candidates:
         """A deletecollection names no object, but deletes every key of its resource in the namespace."""
@@ -264,11 +283,11 @@ class _Search:
     def _before_activity(self, feeds: _Feeds, writes: Array, stream: Array) -> Candidates:
         if not len(feeds):
             return Candidates.of()
-        timeline = self.timeline
-        feeds = feeds.take(np.argsort(feeds.link, kind="stable"))
+        index = TimeIndex(stream, self.timeline.changes.latest[writes])
+        earliest = writes[index.order[index.position(feeds.stream, np.zeros(len(feeds), np.int64))]]
+        feeds = feeds.take(sorted_order(feeds.link, earliest))
         feeds = feeds.take(rank_in_group(feeds.key) < params.MAX_STREAMS)
         pair, moment = join(feeds.key, self.active_key)
-        index = TimeIndex(stream, timeline.changes.latest[writes])
         stop = index.position(feeds.stream[pair], self.active[moment] + params.LATE_RESPONSE)
         opens = index.position(feeds.stream, np.zeros(len(feeds), np.int64))
         closes = index.position(feeds.stream + 1, np.zeros(len(feeds), np.int64))
@@ -319,7 +338,9 @@ class _Search:
 
 def _watched_kinds(timeline: Timeline) -> tuple[Array, Array]:
     """By controller and kind: surely watched, and surely not."""
-    kinds = [kind.lower() for kind in timeline.strings.texts(np.unique(timeline.objects.kind))]
+    kinds, columns = timeline.strings.texts(np.unique(timeline.objects.kind)), defaultdict(list)
+    for column, kind in enumerate(kinds):
+        columns[kind.lower()].append(column)
     watched = np.zeros((len(timeline.controllers), len(kinds)), bool)
     # Only a controller seen to start has listed all of its watches.
     listed = np.isin(np.arange(len(watched)), timeline.watches.controller) & (timeline.controllers.workers != NONE)
@@ -327,6 +348,6 @@ def _watched_kinds(timeline: Timeline) -> tuple[Array, Array]:
         timeline.watches.controller, timeline.strings.texts(timeline.watches.kind), strict=True
     ):
         listed[controller] &= bool(kind)
-        spellings = plurals(kind) if kind else ()
-        watched[controller] |= np.array([known in spellings for known in kinds], bool)
+        for spelling in plurals(kind) if kind else ():
+            watched[controller, columns[spelling]] = True
     return watched, listed[:, None] & ~watched

@@ -51,6 +51,7 @@ FEW_KEYS = 24  # an object with no more related keys has all its changes paired 
 MAX_STREAMS = 12  # widely shared objects, or kinds of neighbour, that one key is paired with
 MAX_CHANGES_BEFORE, MAX_CHANGES_AFTER = 12, 4  # to each of those: before each reconcile, and after the last
 MAX_OWNED_PAIRS = 2_000_000  # past this, dependents with many owners count as widely shared too
+PAIRS_PER_BATCH = 500_000  # of a controller and a change to a neighbour, which bounds the memory
 SELDOM_WATCHED_WEIGHT = 0.05  # of a change to another object of the key's own kind, or to an Event or a Lease
 P_LISTED = 0.97  # that the first list enqueues an object which surely exists
 P_LISTED_IF_LOGGED, P_LISTED_IF_NEW = 0.7, 0.4  # one that only logs soon after, and one created about then
