@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from viewer.infer import parameters as params
-from viewer.infer.matching.beam_search import BeamSearch, RequestSequenceModel, Steps
+from viewer.infer.matching.beam_search import Options, RequestSequenceModel, Steps, pause_bins, search
 from viewer.infer.matching.belief_propagation import FactorGraph
 from viewer.infer.rates import INHERITANCE, FiringRates
 from viewer.model.table import NONE
@@ -32,15 +32,15 @@ def test_belief_propagation_is_exact_on_a_graph_without_loops(seed):
         on_edge[edges] += weight
         with_unseen += weight * (held * np.expm1(unseen)).sum(axis=0) / likelihood
 
-    graph = FactorGraph(event, window, mass, density, excused)
+    graph = FactorGraph(event, window, mass.T, density.T, excused)
     for _ in range(3):
-        probability, unexplained = graph.propagate(rate, unseen)
+        probability, unexplained, _ = graph.propagate(rate, unseen.T)
     assert probability == pytest.approx(on_edge / total)
     assert unexplained == pytest.approx(with_unseen / total)
 
 
 def test_the_worked_example_of_belief_propagation():
-    graph = FactorGraph(np.array([0, 1]), np.array([0, 0]), np.ones((1, 2)), np.ones((1, 1)), np.zeros(2))
+    graph = FactorGraph(np.array([0, 1]), np.array([0, 0]), np.ones((2, 1)), np.ones((1, 1)), np.zeros(2))
     assert graph.propagate(np.array([0.9, 0.1]), np.zeros((1, 1)))[0] == pytest.approx([0.99, 0.11], abs=0.005)
 
 
@@ -64,30 +64,34 @@ def test_firing_rates_are_the_posterior_means_without_each_event(seed):
 def test_a_beam_that_drops_nothing_finds_the_best_senders(seed):
     random = np.random.default_rng(seed)
     start = np.cumsum(random.integers(MILLISECOND, 2 * MILLISECOND, 4))
-    steps = Steps(
-        operation=np.arange(4),
-        start=start,
-        end=start + random.integers(MILLISECOND // 2, 2 * MILLISECOND, 4),
-        nobody=np.full(4, -6.0),
-        reconcile=np.tile([0, 1], (4, 1)),
-        fit=np.log(random.uniform(0.2, 1, (4, 2))),
-        step_type=random.integers(2, 4, (4, 2)),
-        began=np.array([0, MILLISECOND // 2]),
-        first_type=np.zeros(2, int),
-        lane=np.arange(2),
-        type_controller=np.zeros(4, int),
+    end = start + random.integers(MILLISECOND // 2, 2 * MILLISECOND, 4)
+    fit, step_type = np.log(random.uniform(0.2, 1, (4, 2))), random.integers(2, 4, (4, 2))
+    began, reconcile = np.array([0, MILLISECOND // 2]), np.tile([0, 1], 4)
+    options = Options.of(
+        8,
+        step=np.repeat(range(4), 2),
+        reconcile=reconcile,
+        fit=fit.ravel(),
+        step_type=step_type.ravel(),
+        began=began[reconcile],
+        first_type=0,
+        lane=reconcile,
     )
+    steps = Steps(np.arange(4), start, end, np.full(4, -6.0), np.arange(0, 9, 2), options, np.zeros(4, int))
     model = RequestSequenceModel(steps, 0)
-    model.learn(np.arange(4), np.array([0, 1, 0, 1]))
+    model.learn(np.array([0, 3, 4, 7]))
+    logs = model.logs
+    order, pauses = logs.leaving[:, None] + logs.entering, logs.pauses[logs.pause_row]
+    order[np.repeat(range(4), np.diff(logs.first_pair)), logs.following] += logs.habit
 
     def weight(senders):
-        last, score = {each: (0, steps.began[each]) for each in (0, 1)}, 0
+        last, score = {each: (0, began[each]) for each in (0, 1)}, 0
         for step, sender in enumerate(senders):
             if sender == NONE:
                 score += steps.nobody[step]
                 continue
-            (before, since), own = last[sender], steps.step_type[step, sender]
-            score += steps.fit[step, sender] + model.likelihood(before, own, np.array(start[step] - since))
+            (before, since), own = last[sender], step_type[step, sender]
+            score += fit[step, sender] + order[before, own] + pauses[own, pause_bins(start[step] - since)]
             last[sender] = own, steps.end[step]
         return np.exp(score)
 
@@ -96,8 +100,9 @@ def test_a_beam_that_drops_nothing_finds_the_best_senders(seed):
         return sum(value for senders, value in weights.items() if senders[step] == sender) / sum(weights.values())
 
     best = max(product((0, 1, NONE), repeat=4), key=weight)
-    chosen, confidence = BeamSearch(steps, model, 1, 3**4).run(np.arange(4)[:, None])
-    assert tuple(chosen[:, 0]) == best
+    chosen, confidence = search(steps, model, np.array([0]), 3**4)
+    sent = [step for step in range(4) if best[step] != NONE]
+    assert chosen.tolist() == [2 * step + best[step] for step in sent]
     # Confidence is the probability in hindsight times the probability at the time.
-    expected = [share(4, step, best[step]) * share(step + 1, step, best[step]) for step in range(4)]
-    assert confidence[:, 0] == pytest.approx(expected, rel=1e-3)
+    expected = [share(4, step, best[step]) * share(step + 1, step, best[step]) for step in sent]
+    assert confidence == pytest.approx(expected, rel=1e-3)

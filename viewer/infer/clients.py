@@ -16,14 +16,14 @@ Other logs have no bounds to lie inside. There each controller takes the client 
 its keys most often come when those keys log.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from viewer.infer import parameters as params
-from viewer.infer.evidence import Evidence, Operations, time_uncertainty_of
+from viewer.infer.evidence import Evidence, Operations
 from viewer.infer.identities import Identities
+from viewer.infer.running import RunningReconciles
 from viewer.model.arrays import (
     TimeIndex,
     distinct_rows,
@@ -31,6 +31,7 @@ from viewer.model.arrays import (
     group_ids,
     join,
     lookup,
+    mask_of,
     paired,
 )
 from viewer.model.objects import Effect, Role
@@ -47,20 +48,14 @@ def with_clients(evidence: Evidence, identities: Identities) -> Evidence:
     shares = np.zeros(identities.possible.shape)
     if not (len(rows) and shares.size):
         return replace(evidence, client_shares=shares, acts_as=shares > 0)
-    by_client, by_object = (
-        TimeIndex(each[rows], operations.start[rows]) for each in (operations.client, operations.object)
-    )
-    for process in distinct_rows(timeline.controllers.process[evidence.keys.controller[evidence.is_exact]]):
-        running, possible = RunningReconciles(evidence, process), identities.possible[process]
-        span = running.start[:1], running.end.max(keepdims=True) + 1
-        sample = rows[_sample_of_each(by_client, np.flatnonzero(possible), *span)]
-        shares[process] = _shares_inside(evidence, running, sample, identities.named[process])
-        if not shares[process].any():
-            # A busy poller can drown the requests of the reconciles, but not those for the reconciled objects.
-            own = rows[np.sort(by_object.between(np.unique(timeline.reconciles.object[running.rows]), *span)[1])]
-            index = TimeIndex(operations.client[own], operations.start[own])
-            sample = own[_sample_of_each(index, np.flatnonzero(possible), *span)]
-            shares[process] = _shares_inside(evidence, running, sample, identities.named[process])
+    # A busy poller can drown the requests of the reconciles, but not those for the reconciled objects.
+    for only_reconciled in (False, True):
+        running = RunningReconciles(evidence, ~np.any(shares, axis=1))
+        if not len(running.rows):
+            break
+        population = _for_reconciled_objects(evidence, running, rows) if only_reconciled else (rows, None)
+        sample = _Sample(evidence, running, identities.possible, *population)
+        shares[sample.process, sample.client] = _shares_inside(evidence, running, sample, identities.named)
     acts_as = shares > 0
     if not evidence.is_exact.all():
         acts_as = _with_best_scores(evidence, identities, acts_as, rows)
@@ -72,84 +67,110 @@ def with_clients(evidence: Evidence, identities: Identities) -> Evidence:
     return replace(evidence, timeline=replace(timeline, clients=clients), client_shares=shares, acts_as=acts_as)
 
 
-class RunningReconciles:
-    """The reconciles of one process that have exact bounds."""
-
-    def __init__(self, evidence: Evidence, process: int) -> None:
-        controllers, controller = evidence.timeline.controllers, evidence.timeline.reconciles.controller
-        self.rows = np.flatnonzero((controllers.has_exact_bounds & (controllers.process == process))[controller])
-        self.start, self.end = evidence.times.start[self.rows], evidence.times.end[self.rows]
-        self.slack = params.STAMP_SLACK + time_uncertainty_of(evidence.timeline, process)
-
-    def around(self, start: Array, end: Array, uncertainty: Array) -> Iterator[tuple[Array, Array]]:
-        """Pairs of an operation and a reconcile that was running, each by its place, in batches. `start` is sorted."""
-        for offset in range(0, len(start), params.RECONCILES_PER_BATCH):
-            batch = slice(offset, offset + params.RECONCILES_PER_BATCH)
-            times, widest = start[batch], self.slack + uncertainty[batch].max()
-            near = np.flatnonzero((self.start - widest <= times[-1]) & (self.end + widest >= times[0]))
-            running, row = expand_ranges(
-                np.searchsorted(times, self.start[near] - widest), np.searchsorted(times, self.end[near] + widest)
-            )
-            row, running = row + offset, near[running]
-            slack = self.slack + uncertainty[row]
-            fits = (self.start[running] - slack <= start[row]) & (start[row] < self.end[running] + slack)
-            fits &= end[row] <= self.end[running] + slack + params.LATE_RESPONSE
-            yield row[fits], running[fits]
+def _for_reconciled_objects(evidence: Evidence, running: RunningReconciles, rows: Array) -> tuple[Array, Array]:
+    """Pairs of one of these operations, in order, and a running process that reconciles its object."""
+    subject = evidence.timeline.reconciles.object[running.rows]
+    once = group_ids(running.process, subject)[1]
+    row, key = join(evidence.operations.object[rows], subject[once])
+    return rows[row], running.process[once[key]]
 
 
-def _sample_of_each(index: TimeIndex, clients: Array, since: Array, until: Array) -> Array:
-    """Rows, in order, spread evenly over each client's in this time. It costs no more for a client that has many."""
-    first, stop = index.position(clients, since), index.position(clients, until)
-    stride = (stop - first) // params.SAMPLE + 1
-    client, step = expand_ranges(np.zeros_like(first), -((first - stop) // stride))
-    return np.sort(index.order[first[client] + step * stride[client]])
+class _Sample:
+    """For each pair of a process and a possible client: operations spread evenly over the time in which it ran."""
+
+    def __init__(
+        self, evidence: Evidence, running: RunningReconciles, possible: Array, rows: Array, only_for: Array | None
+    ) -> None:
+        """It is drawn from `rows`, each of which counts for all processes or `only_for` one."""
+        (processes, clients), operations = possible.shape, evidence.operations
+        since, until = np.full(processes, np.iinfo(np.int64).max), np.zeros(processes, np.int64)
+        np.minimum.at(since, running.process, running.start)
+        np.maximum.at(until, running.process, running.end + 1)
+        self.process, self.client = np.nonzero(possible & (since < until)[:, None])
+        self._pair = np.full(possible.shape, NONE, np.int32)
+        self._pair[self.process, self.client] = np.arange(len(self.process))
+
+        # Processes share the operations of a client, so the cost does not grow with both numbers at once.
+        stream, own = operations.client[rows], self.client
+        if only_for is not None:
+            stream, own = stream + clients * only_for.astype(np.int64), own + clients * self.process
+        index = TimeIndex(stream, operations.start[rows])
+        self._first, self._stop = index.position(own, since[self.process]), index.position(own, until[self.process])
+        self._stride = (self._stop - self._first) // params.SAMPLE + 1
+        self.count = -((self._first - self._stop) // self._stride)
+        place = np.arange(len(rows))
+        if self.count.sum() < len(rows):
+            pair, step = expand_ranges(np.zeros_like(self.count), self.count)
+            place = distinct_rows(self._first[pair] + step * self._stride[pair])
+        self._place = place[np.argsort(index.order[place])]
+        self.operations = operations.take(rows[index.order[self._place]])
+
+    def pair_of(self, process: Array, row: Array) -> Array:
+        """The pair of each process whose sample holds that row of `operations`, or NONE."""
+        pair, place = self._pair[process, self.operations.client[row]], self._place[row]
+        first, stop, stride = (lookup(each, pair) for each in (self._first, self._stop, self._stride))
+        return np.where((first <= place) & (place < stop) & ((place - first) % stride == 0), pair, NONE)
 
 
-def _shares_inside(evidence: Evidence, running: RunningReconciles, rows: Array, named: Array) -> Array:
-    """For each client, the share of its operations that the process may have sent; 0 for another's client."""
-    clients, sample = evidence.timeline.clients, evidence.operations.take(rows)
-    count = np.maximum(np.bincount(sample.client, minlength=len(clients)), 1)
-    watched = sample.request == NONE
-    arrival = lookup(evidence.timeline.changes.latest, sample.change)
+def _count_inside(evidence: Evidence, running: RunningReconciles, sample: _Sample, moved: int) -> Array:
+    """By pair, were its operations moved so far: how many lie inside a reconcile, and how many at its start or end."""
+    operations, counts = sample.operations, np.zeros((2, len(sample.count)), np.int64)
+    start, end = operations.start + moved, operations.end + moved
+    arrival = lookup(evidence.timeline.changes.latest, operations.change) + moved
+    for row, place in running.around(start, end, operations.time_uncertainty):
+        pair = sample.pair_of(running.process[place], row)
+        row, place, pair = row[pair != NONE], place[pair != NONE], pair[pair != NONE]
+        began, ended = running.start[place], running.end[place]
+        # A change that woke the reconcile also lies near its start, so there its uncertainty earns it nothing.
+        begun = np.where(
+            operations.request[row] == NONE,
+            arrival[row] >= began + params.OWN_EVENT_LAG,
+            start[row] >= began - running.slack[place],
+        )
+        slack = running.slack[place] + params.FINE_STAMP + operations.time_uncertainty[row]
+        margin = np.minimum(start[row] - began, abs(ended - end[row]))
+        for count, fits in zip(counts, (begun & (end[row] <= ended + slack), begun & (margin <= slack)), strict=True):
+            np.add.at(count, pair[fits][group_ids(pair[fits], row[fits])[1]], 1)
+    return counts
 
-    def shares(moved: int) -> Array:
-        """By client: inside a reconcile, and at its start or end."""
-        start, end, flags = sample.start + moved, sample.end + moved, np.zeros((2, len(sample)), bool)
-        for row, place in running.around(start, end, sample.time_uncertainty):
-            # A change that woke the reconcile also lies near its start, so there its uncertainty earns it nothing.
-            begun = np.where(
-                watched[row],
-                arrival[row] + moved >= running.start[place] + params.OWN_EVENT_LAG,
-                start[row] >= running.start[place] - running.slack,
-            )
-            row, place = row[begun], place[begun]
-            slack = running.slack + params.FINE_STAMP + sample.time_uncertainty[row]
-            margin = np.minimum(start[row] - running.start[place], abs(running.end[place] - end[row]))
-            flags[0, row[end[row] <= running.end[place] + slack]] = True
-            flags[1, row[margin <= slack]] = True
-        return np.array([np.bincount(sample.client, each, len(clients)) for each in flags]) / count
 
-    inside, at_edge = seen = shares(0)
-    chance = np.mean([shares(moved * MILLISECOND) for moved in params.DISPLACEMENTS], axis=0)
+def _shares_inside(evidence: Evidence, running: RunningReconciles, sample: _Sample, named: Array) -> Array:
+    """For each pair, the share of the client's operations that the process may have sent; 0 for another's client."""
+    process, clients, count = sample.process, evidence.timeline.clients, np.maximum(sample.count, 1)
+    named, manager_only = named[process, sample.client], clients.manager_only[sample.client]
+
+    def for_any_client(flags: Array) -> Array:
+        return mask_of(process[flags], len(evidence.timeline.processes))[process]
+
+    def best_client(score: Array) -> Array:
+        best = np.full(len(evidence.timeline.processes), -np.inf)
+        np.maximum.at(best, process, score)
+        return score == best[process]
+
+    inside, at_edge = seen = _count_inside(evidence, running, sample, 0) / count
+    by_chance = sum(_count_inside(evidence, running, sample, moved * MILLISECOND) for moved in params.DISPLACEMENTS)
+    chance = by_chance / count / len(params.DISPLACEMENTS)
     # The added term keeps z finite where nothing fits by chance.
     z_inside, z_edge = (seen - chance) / np.sqrt((chance * (1 - chance) + 1 / (count + 3)) / count)
-    is_program, nearly_all = clients.role == Role.CONTROLLER, inside >= params.NEARLY_ALL_SHARE
-    proven = (inside >= params.MIN_INSIDE_SHARE) & (z_edge >= params.MIN_EXCESS) & ~clients.manager_only
+    programs = clients.role == Role.CONTROLLER
+    is_program, nearly_all = programs[sample.client], inside >= params.NEARLY_ALL_SHARE
+    proven = (inside >= params.MIN_INSIDE_SHARE) & (z_edge >= params.MIN_EXCESS) & ~manager_only
     proven |= nearly_all & ((z_inside >= params.MIN_EXCESS) | named)
     # A person's edits wake reconciles, so their events arrive as those run.
-    proven &= is_program | ~clients.manager_only
+    proven &= is_program | ~manager_only
     # The process's main field manager, like a user named after it, may be at work elsewhere too.
-    excess = np.maximum(z_inside, z_edge) * (is_program | ~is_program.any())
-    main = named | (clients.manager_only & (excess == excess.max()))
+    excess = np.maximum(z_inside, z_edge) * (is_program | ~programs.any())
+    main = named | (manager_only & best_client(excess))
     proven |= main & (inside >= params.MIN_SHARED_INSIDE_SHARE) & (excess >= params.MIN_EXCESS)
 
     plausible = nearly_all & is_program
-    if not proven.any() and plausible.any():
-        proven[np.argmax(np.where(plausible, z_edge, -np.inf))] = at_edge[plausible].any()
+    likeliest = plausible & best_client(np.where(plausible, z_edge, -np.inf))
+    proven |= likeliest & ~for_any_client(proven) & for_any_client(plausible & (at_edge > 0))
     # A seldom used second identity has too few requests to prove itself, unless it is plainly another's.
-    sibling = np.isin(clients.agent, clients.agent[proven]) | (clients.manager_only & proven.any())
+    agent = paired(process, clients.agent[sample.client])
+    sibling = np.isin(agent, agent[proven]) | (manager_only & for_any_client(proven))
     # A user's name is a fact, however much of its work is done outside reconciles.
-    proven |= named & ~clients.manager_only
+    proven |= named & ~manager_only
     return np.where(proven | (plausible & sibling & (z_inside > 1)), inside, 0)
 
 

@@ -227,16 +227,6 @@ def marked_lines(timeline: Timeline, mark: Mark) -> Array:
     return np.flatnonzero((timeline.recording.logs.mark == mark) & (timeline.lines.controller != NONE))
 
 
-def time_uncertainty_of(timeline: Timeline, process: int) -> int:
-    """How far a process's fine times may be from the audit clock."""
-    controllers, processes = timeline.controllers, timeline.processes
-    resolution = controllers.timestamp_resolution[controllers.has_exact_bounds & (controllers.process == process)]
-    error = max(processes.clock_error[process], 0)
-    return int(
-        resolution.max(initial=0) + (error if processes.clock_offset[process] else min(error, params.AGREEING_CLOCKS))
-    )
-
-
 def _find_keys(timeline: Timeline, operations: Operations) -> Keys:
     """Where reconciles can be silent, every object of the controller's kind is a key, whether it logged or not."""
     controllers, reconciles = timeline.controllers, timeline.reconciles

@@ -16,10 +16,11 @@ gets a rate under 0.01, while changes of the spec, in another group, keep a high
 """
 
 from collections.abc import Sequence
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 
 import numpy as np
 
+from viewer.compiled import Arguments, run
 from viewer.infer import parameters as params
 from viewer.infer.events import Events
 from viewer.infer.evidence import Evidence, Keys
@@ -29,21 +30,12 @@ from viewer.model.reconciles import Relation, RuleBasis, WatchRules
 from viewer.model.table import NONE, Array
 
 _RATES = np.array(params.RATES)
-_IF_MUTED = np.array(params.P_RATE_IF_MUTED, np.float32)[:, None]
 _TO_EXTREMES = np.outer(1 - _RATES, np.eye(len(_RATES))[0]) + np.outer(_RATES, np.eye(len(_RATES))[-1])
 INHERITANCE = params.P_INHERITS * np.eye(len(_RATES)) + (1 - params.P_INHERITS) * _TO_EXTREMES  # [parent, child]
 
 
-def nested_groups(events: Events, keys: Keys) -> list[Array]:
-    """Each event's group at each level, coarsest first, numbered from 0."""
-    groups = [group_ids(keys.controller[events.key], events.cause, events.kind_group)[0]]
-    for column in (events.change_group, events.object, events.key):
-        groups.append(group_ids(groups[-1], column)[0])
-    return groups
-
-
 def predicate_groups(events: Events, keys: Keys) -> tuple[list[Array], list[Array]]:
-    """As `nested_groups`, with a level for changes that keep the spec; and the probabilities of being muted."""
+    """Each event's group at each level, coarsest first; and from the second level on, how probably that is muted."""
     groups = [group_ids(keys.controller[events.key], events.cause, events.kind_group)[0]]
     for column in (events.keeps_spec, paired(events.change_group, events.repeats), events.object, events.key):
         groups.append(group_ids(groups[-1], column)[0])
@@ -53,35 +45,29 @@ def predicate_groups(events: Events, keys: Keys) -> tuple[list[Array], list[Arra
 
 class FiringRates:
     def __init__(self, prior: Array, groups: Sequence[Array], muted: Sequence[Array] = ()) -> None:
-        """`groups` is as `nested_groups` gives it. Events of one coarsest group share their prior.
-
-        `muted` gives, for the next levels in turn, the probability that an event's group is muted.
-        """
-        self._muted = [_per_group(group, p).astype(np.float32) for group, p in zip(groups[1:], muted, strict=False)]
-        self._leaf = groups[-1]
-        self._parents = [_per_group(fine, coarse) for coarse, fine in pairwise(groups)]
-        root, ignored = _per_group(groups[0], prior), params.P_RATE_IF_IGNORED
-        self._root = np.log(np.outer(ignored, 1 - root) + np.outer(ignored[::-1], root), dtype=np.float32)
+        """`groups` and `muted` are as `predicate_groups` gives them. Events of one coarsest group share their prior."""
+        # The groups of all levels are numbered on, as the nodes of one forest.
+        firsts = np.cumsum([0, *(group.max(initial=NONE) + 1 for group in groups)])
+        nodes = [group + first for group, first in zip(groups, firsts, strict=False)]
+        parent, p_muted, p_root = np.full(firsts[-1], NONE), np.zeros(firsts[-1]), np.zeros(firsts[1])
+        for coarse, fine in pairwise(nodes):
+            parent[fine] = coarse
+        for node, probability in zip(nodes[1:], muted, strict=False):
+            p_muted[node] = probability
+        p_root[nodes[0]], ignored = prior, params.P_RATE_IF_IGNORED
+        self._forest = Arguments(
+            parent=parent,
+            leaf=nodes[-1],
+            muted=p_muted,
+            root_prior=np.outer(1 - p_root, ignored) + np.outer(p_root, ignored[::-1]),
+            rates=_RATES,
+            if_muted=params.P_RATE_IF_MUTED,
+            inheritance=INHERITANCE,
+        )
 
     def given(self, support: Array) -> Array:
         """Each event's rate, given for all others how much likelier the log is if they fired."""
-        own = np.log((1 - _RATES[:, None]) + _RATES[:, None] * support, dtype=np.float32)
-        below = _sums(own, self._leaf)
-        upward = []
-        for parent, muted in reversed(list(zip_longest(self._parents, self._muted))):
-            message = _mixed(INHERITANCE, below)
-            if muted is not None:
-                message = (1 - muted) * message + muted * _mixed(_IF_MUTED.T, below)
-            message = np.log(message)
-            upward.append((parent, muted, below, message))
-            below = _sums(message, parent)
-        belief = self._root + below
-        for parent, muted, below, message in reversed(upward):
-            inherited = _mixed(INHERITANCE.T, belief.take(parent, axis=1) - message)
-            if muted is not None:
-                inherited = (1 - muted) * inherited + muted * _IF_MUTED
-            belief = np.log(inherited) + below
-        return _mixed(_RATES[None], belief.take(self._leaf, axis=1) - own)[0]
+        return run("firing_rates", self._forest, support=np.asarray(support, float))["rate"]
 
 
 def tally_watch_rules(evidence: Evidence, events: Events, fired: Array, basis: RuleBasis) -> WatchRules:
@@ -109,19 +95,3 @@ def summed_rules(rules: WatchRules) -> WatchRules:
     change_type = np.ravel_multi_index((rules.relation, rules.effect, rules.parts), (len(Relation), len(Effect), 256))
     rule, first = group_ids(paired(rules.controller, rules.kind), change_type.astype(np.uint16))
     return rules.take(first).updated(fired=np.bincount(rule, rules.fired), seen=np.bincount(rule, rules.seen))
-
-
-def _per_group(group: Array, values: Array) -> Array:
-    result = np.zeros(group.max(initial=-1) + 1, values.dtype)
-    result[group] = values
-    return result
-
-
-def _sums(logs: Array, group: Array) -> Array:
-    return np.array([np.bincount(group, row) for row in logs], np.float32)
-
-
-def _mixed(matrix: Array, logs: Array) -> Array:
-    """The matrix times each column's shares. Not by `@`, whose threads cost more than they save on five rows."""
-    weights = np.exp(np.maximum(logs - logs.max(axis=0), np.log(1e-20), dtype=np.float32))
-    return np.einsum("ij,jn->in", matrix.astype(np.float32), weights) / weights.sum(axis=0)

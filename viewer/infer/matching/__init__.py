@@ -15,7 +15,7 @@ import numpy as np
 
 from viewer.infer import parameters as params
 from viewer.infer.events import Events, find_candidates, startup_events
-from viewer.infer.evidence import Evidence, time_uncertainty_of
+from viewer.infer.evidence import Evidence
 from viewer.infer.matching.beam_search import find_senders
 from viewer.infer.matching.belief_propagation import EARLIEST, match_events
 from viewer.infer.matching.deliveries import delivered_events, find_deliveries
@@ -23,7 +23,7 @@ from viewer.infer.matching.watched_senders import find_watched_senders
 from viewer.infer.matching.windows import Windows, find_windows, queue_kinds, timer_events
 from viewer.infer.rates import tally_watch_rules
 from viewer.infer.solution import Enqueues, Located, QueueKinds, Senders, Solution
-from viewer.model.arrays import TimeIndex, expand_ranges, group_ids, mask_of, rows_by_group
+from viewer.model.arrays import TimeIndex, expand_ranges, group_ids, run_starts, sorted_order, sum_before
 from viewer.model.reconciles import LIKELY, Cause, RuleBasis
 from viewer.model.recording import Mark
 from viewer.model.table import NONE, Array
@@ -48,31 +48,47 @@ def solve(evidence: Evidence) -> Solution:
 
     deliveries = find_deliveries(evidence, senders, watched)
 
-    def solve_batch(rows: Array) -> Solution:
-        keys = mask_of(evidence.key[rows], len(evidence.keys))
-        writes = delivered_events(evidence, candidates.take(keys[candidates.key]), deliveries)
-        return _match_events(evidence, windows, rows, Events.concat([writes, others.take(keys[others.key])]))
+    def solve_batch(rows: Array, own_candidates: Array, own_others: Array) -> Solution:
+        writes = delivered_events(evidence, candidates.take(own_candidates), deliveries)
+        rows = rows[TimeIndex(evidence.key[rows], windows.closes[rows]).order]
+        return _match_events(evidence, windows, rows, Events.concat([writes, others.take(own_others)]))
 
+    batch = _batches(evidence, exact)
+    members = (_rows_by_batch(batch, key) for key in (evidence.key, candidates.key, others.key))
     with ThreadPoolExecutor(params.THREADS) as pool:
-        solution = Solution.concat(list(pool.map(solve_batch, _batches(evidence, exact))))
+        solution = Solution.concat(list(pool.map(solve_batch, *members)))
     shown = np.flatnonzero(queue != timeline.controllers.queue)
     return replace(solution, senders=senders, queues=QueueKinds.of(len(shown), controller=shown, queue=queue[shown]))
 
 
-def _batches(evidence: Evidence, rows: Array) -> list[Array]:
-    """Whole keys of one process at a time, those of one namespace together."""
-    timeline, reconciles = evidence.timeline, evidence.timeline.reconciles
-    process = timeline.controllers.process[reconciles.controller[rows]]
-    key, first = group_ids(process, timeline.objects.namespace[reconciles.object[rows]], evidence.key[rows])
-    sizes = np.bincount(key)
-    batch = group_ids(process[first], (np.cumsum(sizes) - sizes) // params.RECONCILES_PER_BATCH)[0][key]
-    return [rows[members] for members in rows_by_group(batch)]
+def _batches(evidence: Evidence, rows: Array) -> Array:
+    """For each key of these reconciles its batch, else NONE. Small processes share one, and a large one is cut evenly.
+
+    The keys of one namespace stay together, in order of their first reconciles.
+    """
+    timeline, size = evidence.timeline, params.RECONCILES_PER_BATCH
+    keys, first, counts = np.unique(evidence.key[rows], return_index=True, return_counts=True)
+    keys, counts = keys[np.argsort(first)], counts[np.argsort(first)]
+    process = timeline.controllers.process[evidence.keys.controller[keys]]
+    namespace, earliest = group_ids(process, timeline.objects.namespace[evidence.keys.object[keys]])
+    order = sorted_order(process, earliest[namespace])
+    keys, counts, process = keys[order], counts[order], process[order]
+
+    totals = np.bincount(process, counts).astype(np.int64)
+    part = sum_before(counts, run_starts(process)) * -(-totals // size)[process] // totals[process]
+    batch = np.full(len(evidence.keys), NONE)
+    batch[keys] = group_ids((np.cumsum(totals) - totals)[process] // size, part)[0]
+    return batch
+
+
+def _rows_by_batch(batch: Array, key: Array) -> list[Array]:
+    """`batch` is by key, and `key` a column of some table."""
+    order = sorted_order(batch[key])
+    return np.split(order, np.searchsorted(batch[key[order]], np.arange(batch.max() + 1)))[1:]
 
 
 def _match_events(evidence: Evidence, windows: Windows, rows: Array, events: Events) -> Solution:
-    timeline, reconciles = evidence.timeline, evidence.timeline.reconciles
-    uncertainty = time_uncertainty_of(timeline, timeline.controllers.process[reconciles.controller[rows[0]]])
-    beliefs = match_events(evidence, windows, rows, events, uncertainty)
+    reconciles, beliefs = evidence.timeline.reconciles, match_events(evidence, windows, rows, events)
     unseen = ((events.cause == Cause.WATCH) & (events.change == NONE))[beliefs.event]
     unexplained = beliefs.unexplained + np.bincount(beliefs.window, beliefs.probability * unseen, len(rows))
     located = Located.of(

@@ -13,33 +13,42 @@ and B is waiting for one until 9 ms. A pause of 0.4 ms is far likelier than an o
 
 Time is mirrored, so the search meets each reconcile's last request first. That is as a rule a write to its own status,
 which names the sender; forwards, a mix-up would show only seconds later. The steps are cut into segments, which are
-searched side by side so that each numpy call does the work of many.
+searched apart, so that a sample of them can be learned from and several threads can share the rest.
 """
 
-import heapq
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from viewer.compiled import Arguments, run
 from viewer.infer import parameters as params
-from viewer.infer.clients import RunningReconciles
-from viewer.infer.evidence import Evidence
+from viewer.infer.evidence import Evidence, Weight
 from viewer.infer.matching.choices import Choices, best_choices, link_choices, with_known_uses
+from viewer.infer.running import RunningReconciles
 from viewer.infer.solution import Senders
 from viewer.infer.waits import throttling_lines
-from viewer.model.arrays import TimeIndex, group_ids, lookup, mask_of, previous_in_group, rank_in_group
+from viewer.model.arrays import (
+    TimeIndex,
+    distinct_rows,
+    group_ids,
+    lookup,
+    mask_of,
+    no_rows,
+    previous_in_group,
+    run_starts,
+    sorted_order,
+)
 from viewer.model.objects import Failure
 from viewer.model.recording import Mark
-from viewer.model.table import NONE, Array
+from viewer.model.table import NONE, Array, Row, SmallNumber, Table, Time
 from viewer.model.units import MILLISECOND
-
-_TYPES_AT_ONCE = 64  # with thousands of controllers, all pairs of types would take gigabytes to work out
 
 # A pause is from the end of one step to the start of the next. Its bins, in ms, widen with its size.
 _BINS_PER_FOLD, _OVERLAP_BINS, _PAUSE_BINS = 2, 12, 26
 _EDGES = np.sinh(np.arange(-_OVERLAP_BINS, _PAUSE_BINS + 1) / _BINS_PER_FOLD) * params.STAMP_SLACK / MILLISECOND
+_INNER_EDGES = np.ceil(_EDGES[1:-1] * MILLISECOND).astype(np.int64)  # in nanoseconds; the outer bins have no bound
 
 
 def find_senders(evidence: Evidence) -> Senders:
@@ -51,55 +60,61 @@ def find_senders(evidence: Evidence) -> Senders:
     asked = lookup(timeline.lines.time, line) - lookup(timeline.recording.logs.elapsed, line)
     issued = np.where(line == NONE, operations.start, np.minimum(asked, operations.start))
     rows = np.flatnonzero(operations.creditable & (operations.request != NONE))
+    rows = rows[np.any(shares, axis=0)[operations.client[rows]]]
     rows = rows[np.argsort(issued[rows], kind="stable")]
 
-    rater = _ChoiceRater(evidence, issued, lookup(timeline.lines.reconcile, line))
-    processes = np.flatnonzero(shares.any(axis=1))
-    running = [RunningReconciles(evidence, process) for process in processes.tolist()]
-    own = (rows[share[operations.client[rows]] > 0] for share in shares[processes])
-    choices = best_choices(Choices.concat(map(rater.choices, running, own)))
+    running = RunningReconciles(evidence, np.any(shares, axis=1))
+    choices = best_choices(_ChoiceRater(evidence, running, issued, lookup(timeline.lines.reconcile, line)).of(rows))
     if not len(choices):
         return Senders.of()
-    background = _find_background(evidence, rows[shares.sum(axis=0)[operations.client[rows]] > 0], choices.operation)
+    background = _find_background(evidence, rows, choices.operation)
     choices = with_known_uses(evidence, choices, background.seen)
     steps = _lay_out_steps(evidence, issued, choices, background.likelihood)
 
-    model = RequestSequenceModel(steps, max(each.slack for each in running))
-    segments = np.arange(-(-len(steps.operation) // params.STEPS_PER_SEGMENT))
+    model = RequestSequenceModel(steps, running.slack.max())
+    segments = np.arange(0, len(steps.operation), params.STEPS_PER_SEGMENT)
     sample = segments[:: -(-len(segments) // params.SEGMENTS_LEARNED_FROM)]
+    enough = 3 ** int(np.diff(steps.first_option).max())  # few choices need few hypotheses
     for _ in range(params.LEARNING_ROUNDS):
-        model.learn(*_search(steps, model, sample, params.SENDER_BEAM)[:2])
+        model.learn(search(steps, model, sample, min(params.SENDER_BEAM, enough))[0])
     width = params.WIDE_SENDER_BEAM if len(sample) == len(segments) else params.SENDER_BEAM
-    step, chosen, probability = _search(steps, model, segments, width)
+    option, probability = search(steps, model, segments, min(width, enough))
+    chosen = steps.options.take(option)
     found = Senders.of(
-        len(step), operation=steps.operation[step], reconcile=steps.reconcile[step, chosen], probability=probability
+        len(chosen), operation=steps.operation[chosen.step], reconcile=chosen.reconcile, probability=probability
     )
-    return found.take((chosen != NONE) & (found.operation != NONE))
+    return found.take(found.operation != NONE)
 
 
 # The reconciles that could have sent each operation, and how well each fits it taken alone.
 
 
 class _ChoiceRater:
-    def __init__(self, evidence: Evidence, issued: Array, named: Array) -> None:
+    def __init__(self, evidence: Evidence, running: RunningReconciles, issued: Array, named: Array) -> None:
         """By operation: when it was asked for, and its reconcile where a line names that."""
         timeline, self._operations = evidence.timeline, evidence.operations
-        self._evidence, self._issued, self._named = evidence, issued, named
+        self._evidence, self._running, self._issued, self._named = evidence, running, issued, named
         own = (timeline.lines.reconcile != NONE) & (timeline.recording.logs.mark != Mark.THROTTLED)
         self._lines = TimeIndex(timeline.lines.reconcile[own], evidence.times.line[own])
+        self._slack = np.zeros(len(timeline.reconciles), np.int64)
+        self._slack[running.rows] = running.slack
 
-    def choices(self, running: RunningReconciles, rows: Array) -> Choices:
+    def of(self, rows: Array) -> Choices:
+        """For these operations, which are in the order in which they were asked for."""
         operations = self._operations
-        pairs = running.around(self._issued[rows], operations.end[rows], operations.time_uncertainty[rows])
-        return Choices.concat(self._rated(rows[operation], running.rows[place], running) for operation, place in pairs)
+        pairs = self._running.around(self._issued[rows], operations.end[rows], operations.time_uncertainty[rows])
+        return Choices.concat(self._rated(rows[operation], place) for operation, place in pairs)
 
-    def _rated(self, operation: Array, reconcile: Array, running: RunningReconciles) -> Choices:
-        operations, named = self._operations, self._named[operation]
-        choices = link_choices(self._evidence, operation, reconcile)
+    def _rated(self, operation: Array, place: Array) -> Choices:
+        operations, running = self._operations, self._running
+        own = self._evidence.client_shares[running.process[place], operations.client[operation]] > 0
+        operation, reconcile = operation[own], running.rows[place[own]]
+        choices, named = link_choices(self._evidence, operation, reconcile), self._named[operation]
         fit = np.select([named == NONE, named == reconcile], [choices.fit, 1], params.MIN_CHOICE_WEIGHT**2)
         choices = best_choices(choices.updated(fit=fit), 2)
-        since = self._issued[choices.operation] + running.slack
-        until = operations.end[choices.operation] - running.slack - params.FINE_STAMP
+        slack = self._slack[choices.reconcile]
+        since = self._issued[choices.operation] + slack
+        until = operations.end[choices.operation] - slack - params.FINE_STAMP
         logs = self._lines.position(choices.reconcile, until) > self._lines.position(choices.reconcile, since)
         return choices.updated(fit=choices.fit * np.where(logs, params.LOGS_IN_FLIGHT_WEIGHT, 1))
 
@@ -126,59 +141,67 @@ def _find_background(evidence: Evidence, rows: Array, inside: Array) -> _Backgro
 # The sequence of steps.
 
 
+class Options(Table):
+    """A step, and a reconcile that may have taken it. Ordered by step."""
+
+    step: Row
+    reconcile: Row
+    fit: Weight  # log
+    step_type: SmallNumber  # what the step is to that reconcile, such as a failed patch of a dependent Secret
+    # Of the reconcile.
+    began: Time
+    first_type: SmallNumber
+    lane: SmallNumber  # reconciles that overlap have different ones
+
+
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """In order of mirrored time. Two-dimensional arrays are [step, choice], padded with NONE reconciles."""
+    """In order of mirrored time."""
 
     operation: Array  # NONE: the end of a reconcile
     start: Array
     end: Array
     nobody: Array  # log likelihood that no reconcile took the step
-    reconcile: Array
-    fit: Array  # log
-    step_type: Array  # what the step is to that reconcile, such as a failed patch of a dependent Secret
-
-    # Per reconcile of the timeline.
-    began: Array
-    first_type: Array
-    lane: Array  # reconciles that overlap have different ones
-
-    type_controller: Array
+    first_option: Array  # and last, the number of options
+    options: Options
+    type_controller: Array  # by type of step
 
 
 def _lay_out_steps(evidence: Evidence, issued: Array, choices: Choices, nobody: Array) -> Steps:
     """`nobody` is the log likelihood, by operation, that it comes from outside any reconcile."""
     operations, times, controller = evidence.operations, evidence.times, evidence.timeline.reconciles.controller
-    sent, operation = np.unique(choices.operation, return_inverse=True)
+    opens = run_starts(choices.operation)
+    sent, operation = choices.operation[opens], np.cumsum(opens) - 1
     began, ended, asked, answered = -times.end, -times.start, -operations.end, -issued
     last_start = np.full(len(controller), np.iinfo(np.int64).min)
     np.maximum.at(last_start, choices.reconcile, asked[choices.operation])
-    ending = np.unique(choices.reconcile)
+    ending = distinct_rows(choices.reconcile)
     ending = ending[np.argsort(began[ending], kind="stable")]
     closed = np.maximum(ended[ending], last_start[ending] + 1)
     order = np.argsort(np.concatenate([asked[sent], closed]), kind="stable")
     step = np.argsort(order)[np.concatenate([operation, len(sent) + np.arange(len(ending))])]
-    column = np.concatenate([rank_in_group(operation), np.zeros(len(ending), np.int64)])
-
-    def spread(of_choices: Array, of_ends: Array, blank: float, dtype: type) -> Array:
-        table: Array = np.full((len(order), column.max() + 1), blank, dtype)
-        table[step, column] = np.concatenate([of_choices, of_ends])
-        return table
 
     step_type, type_controller = _step_types(evidence, choices)
-    lane = np.zeros(len(controller), np.int64)
-    lane[ending] = _lanes(began[ending] - params.LATE_RESPONSE, closed)
+    lane, since = np.zeros(len(controller), np.int32), began[ending] - params.LATE_RESPONSE
+    lane[ending] = run("assign_lanes", start=since, end=closed, most=params.MAX_RUNNING)["lane"]
+    reconcile = np.concatenate([choices.reconcile, ending])
+    options = Options.of(
+        len(step),
+        step=step,
+        reconcile=reconcile,
+        fit=np.concatenate([np.log(choices.fit), np.zeros(len(ending))]),
+        step_type=np.concatenate([step_type, 2 * controller[ending] + 1]),
+        began=began[reconcile],
+        first_type=2 * controller[reconcile],
+        lane=lane[reconcile],
+    )
     return Steps(
         operation=np.concatenate([sent, np.full(len(ending), NONE)])[order],
         start=np.concatenate([asked[sent], ended[ending]])[order],
         end=np.concatenate([answered[sent], ended[ending]])[order],
         nobody=np.concatenate([nobody[sent], np.full(len(ending), -np.inf)])[order],
-        reconcile=spread(choices.reconcile, ending, NONE, np.int32),
-        fit=spread(np.log(choices.fit), np.zeros(len(ending)), -np.inf, np.float32),
-        step_type=spread(step_type, 2 * controller[ending] + 1, 0, np.int16),
-        began=began,
-        first_type=2 * controller,
-        lane=lane,
+        first_option=np.append(0, np.cumsum(np.bincount(step))),
+        options=options.take(sorted_order(step)),
         type_controller=type_controller,
     )
 
@@ -189,161 +212,97 @@ def _step_types(evidence: Evidence, choices: Choices) -> tuple[Array, Array]:
     failed = operations.failure != Failure.NOTHING
     request_type = group_ids(operations.client, operations.verb, operations.resource, operations.subresource, failed)[0]
     controller = timeline.reconciles.controller[choices.reconcile]
-    step_type, first = group_ids((request_type[choices.operation] * count + controller) * 256 + choices.link)
-    by_use = np.argsort(-np.bincount(step_type, choices.fit), kind="stable")
-    step_type = np.minimum(np.argsort(by_use)[step_type], params.MAX_STEP_TYPES - 1)
-    return step_type + 2 * count, np.concatenate(
-        [np.repeat(np.arange(count), 2), controller[first[by_use[: params.MAX_STEP_TYPES]]]]
-    )
-
-
-def _lanes(start: Array, end: Array) -> list[int]:
-    """Small numbers for these intervals, different for those that overlap."""
-    lanes: list[int] = []
-    taken: list[tuple[int, int]] = []
-    for since, until in zip(start.tolist(), end.tolist(), strict=True):
-        lanes.append(heapq.heappop(taken)[1] if taken and taken[0][0] < since else len(taken))
-        heapq.heappush(taken, (until, lanes[-1]))
-    return lanes
+    step_type, first = group_ids(controller, request_type[choices.operation], choices.link)
+    return step_type + 2 * count, np.append(np.repeat(np.arange(count), 2), controller[first])
 
 
 # The model, and the search.
+
+
+class LogLikelihoods(NamedTuple):
+    """Only what was seen takes room, as many controllers make for very many types."""
+
+    # That of one type of step after another is `leaving` of the first + `entering` of the second + the pair's `habit`.
+    leaving: Array
+    entering: Array
+    first_pair: Array  # of those that begin with each type, and last their number
+    following: Array  # by pair
+    habit: Array  # by pair
+    pause_row: Array  # by type
+    pauses: Array  # by row and bin, per ms
 
 
 class RequestSequenceModel:
     """Which type of step follows which, and after what pause."""
 
     def __init__(self, steps: Steps, time_uncertainty: int) -> None:
-        self._steps = steps
-        types, middle = len(steps.type_controller), (_EDGES[1:] + _EDGES[:-1]) / 2
+        self._steps, types, middle = steps, len(steps.type_controller), (_EDGES[1:] + _EDGES[:-1]) / 2
         # Mostly a fraction of a millisecond, else of any length, and seldom an overlap.
         (centre, width), p_short = params.SHORT_PAUSE_MS, params.P_SHORT_PAUSE
         short = np.diff(np.arctan((_EDGES - centre) / (width + time_uncertainty / MILLISECOND / 4))) / np.pi
         self._prior = p_short * short + (1 - p_short) * (middle > 0) / _PAUSE_BINS + 1e-4
-        self._order = np.full((types, types), np.log(params.P_ANY_STEP), np.float32)
-        self._pauses = np.tile(np.log(self._prior / np.diff(_EDGES)), (types, 1)).astype(np.float32)
+        self.logs = LogLikelihoods(
+            leaving=np.zeros(types),
+            entering=np.full(types, np.log(params.P_ANY_STEP)),
+            first_pair=np.zeros(types + 1, np.int64),
+            following=no_rows(),
+            habit=np.zeros(0),
+            pause_row=np.zeros(types, np.int64),
+            pauses=np.log(self._prior / np.diff(_EDGES)),
+        )
 
-    def likelihood(self, previous: Array, step_type: Array, pause: Array) -> Array:
-        """As a logarithm."""
-        return self._order[previous, step_type] + self._pauses[step_type, _bin(pause)]
+    def learn(self, options: Array) -> None:
+        """From the options that were taken, in order."""
+        steps, types, bins = self._steps, len(self._steps.type_controller), len(self._prior)
+        taken = steps.options.take(options)
+        before, step_type = previous_in_group(taken.reconcile), taken.step_type.astype(np.int64)
+        previous = np.where(before == NONE, taken.first_type, lookup(step_type, before))
+        pause = steps.start[taken.step] - np.where(before == NONE, taken.began, lookup(steps.end[taken.step], before))
 
-    def learn(self, rows: Array, chosen: Array) -> None:
-        """From these steps, and the choice that took each."""
-        steps, types = self._steps, len(self._order)
-        rows, chosen = rows[chosen != NONE], chosen[chosen != NONE]
-        reconcile, step_type = steps.reconcile[rows, chosen], steps.step_type[rows, chosen].astype(np.int64)
-        before = previous_in_group(reconcile)
-        previous = np.where(before == NONE, steps.first_type[reconcile], lookup(step_type, before))
-        pause = steps.start[rows] - np.where(before == NONE, steps.began[reconcile], lookup(steps.end[rows], before))
+        uses = np.bincount(step_type, minlength=types)
+        usual = uses + params.P_ANY_STEP
+        assumed = (
+            params.STEP_PRIOR_COUNT * usual / (np.bincount(steps.type_controller, usual) + 1)[steps.type_controller]
+        )
+        pair, first = group_ids(previous, step_type)
 
-        uses = np.bincount(step_type, minlength=types) + params.P_ANY_STEP
-        usual = uses / (np.bincount(steps.type_controller, uses)[steps.type_controller] + 1)
-        for first in range(0, types, _TYPES_AT_ONCE):
-            block = self._order[first : first + _TYPES_AT_ONCE]
-            own = (previous >= first) & (previous < first + len(block))
-            pairs = np.bincount((previous[own] - first) * types + step_type[own], minlength=block.size)
-            block[:] = np.log(_shrunk(pairs.reshape(block.shape), usual))
-
-        bins = len(self._prior)
-        pauses = np.bincount(step_type * bins + _bin(pause), minlength=types * bins).reshape(types, bins).astype(float)
+        pause_row = np.cumsum(uses > 0) * (uses > 0)  # the first row is for all types that were not seen
+        cell = pause_row[step_type] * bins + pause_bins(pause)
+        pauses = np.bincount(cell, minlength=(pause_row.max() + 1) * bins).reshape(-1, bins).astype(float)
         pauses[:, 1:-1] = (pauses[:, :-2] + 2 * pauses[:, 1:-1] + pauses[:, 2:]) / 4
-        usual = _shrunk(pauses.sum(axis=0, keepdims=True), self._prior)
-        self._pauses = np.log(_shrunk(pauses, usual) / np.diff(_EDGES)).astype(np.float32)
+        self.logs = LogLikelihoods(
+            leaving=-np.log(np.bincount(previous, minlength=types) + params.STEP_PRIOR_COUNT),
+            entering=np.log(assumed),
+            first_pair=np.searchsorted(previous[first], np.arange(types + 1)),
+            following=step_type[first],
+            habit=np.log1p(np.bincount(pair) / assumed[step_type[first]]),
+            pause_row=pause_row,
+            pauses=np.log(_shrunk(pauses, _shrunk(pauses.sum(axis=0, keepdims=True), self._prior)) / np.diff(_EDGES)),
+        )
 
 
-def _bin(pause: Array) -> Array:
-    place = np.arcsinh(pause.astype(np.float32) / params.STAMP_SLACK) * _BINS_PER_FOLD + _OVERLAP_BINS
-    return np.clip(place, 0, _OVERLAP_BINS + _PAUSE_BINS - 1).astype(np.intp)
+def pause_bins(pause: Array) -> Array:
+    return np.searchsorted(_INNER_EDGES, pause, "right")
 
 
 def _shrunk(counts: Array, prior: Array) -> Array:
     return (counts + params.STEP_PRIOR_COUNT * prior) / (counts.sum(axis=1, keepdims=True) + params.STEP_PRIOR_COUNT)
 
 
-def _search(steps: Steps, model: RequestSequenceModel, segments: Array, width: int) -> tuple[Array, Array, Array]:
-    """The steps of these segments, the choice that took each or NONE, and how sure that is."""
-    width = min(width, 3 ** steps.reconcile.shape[1])
-
-    def search_together(group: Array) -> list[Array]:
-        rows = (
-            group * params.STEPS_PER_SEGMENT
-            + np.arange(-params.STEP_MARGIN, min(params.STEPS_PER_SEGMENT + params.STEP_MARGIN, len(steps.operation)))[
-                :, None
-            ]
-        )
-        chosen, confidence = BeamSearch(steps, model, len(group), width).run(rows)
-        own = np.s_[params.STEP_MARGIN : params.STEP_MARGIN + params.STEPS_PER_SEGMENT]
-        real = len(steps.operation) > rows[own].T
-        return [values[own].T[real] for values in (rows, chosen, confidence)]
-
-    groups = np.array_split(segments, -(-len(segments) * width // params.HYPOTHESES_PER_BATCH))
+def search(steps: Steps, model: RequestSequenceModel, segments: Array, width: int) -> tuple[Array, Array]:
+    """For the segments that begin at these steps: the options of the best hypothesis in order, and how sure each is."""
+    shared = Arguments(
+        steps=steps,
+        model=model.logs,
+        pause_edges=_INNER_EDGES,
+        size=params.STEPS_PER_SEGMENT,
+        margin=params.STEP_MARGIN,
+        width=width,
+        lanes=steps.options.lane.max() + 1,
+    )
     with ThreadPoolExecutor(params.THREADS) as pool:
-        found = list(pool.map(search_together, groups))
-    rows, chosen, confidence = map(np.concatenate, zip(*found, strict=True))
-    return rows, chosen, confidence
-
-
-class BeamSearch:
-    """A hypothesis holds the last step of every running reconcile. Arrays are [segment, hypothesis, ...]."""
-
-    def __init__(self, steps: Steps, model: RequestSequenceModel, segments: int, width: int) -> None:
-        self.steps, self.model, self.width = steps, model, width
-        self.lane, self.columns = steps.lane % params.MAX_RUNNING, steps.reconcile.shape[1]
-        self.segment = np.arange(segments)[:, None]
-        self.score = np.full((segments, width), -np.inf, np.float32)
-        self.score[:, 0] = 0
-        # For each lane the last cell, of [step, choice], that it took.
-        self.last = np.full((segments, width, self.lane.max() + 1), NONE, np.int32)
-
-    def run(self, rows: Array) -> tuple[Array, Array]:
-        """For steps by [place, segment]: the choice in the best hypothesis or NONE, and how sure that is."""
-        exists = (rows >= 0) & (rows < len(self.steps.operation))
-        trail = [self._advance(row, real) for row, real in zip(np.where(exists, rows, 0), exists, strict=True)]
-        chosen, confidence = np.empty(rows.shape, np.int64), np.empty(rows.shape)
-        weight, alive = _shares(self.score), np.tile(np.arange(self.width), (len(self.segment), 1))
-        best = weight.argmax(axis=1)[:, None]
-        for place, (parent, choice, score) in reversed(list(enumerate(trail))):
-            taken = choice[self.segment, alive]
-            winner = taken[self.segment, best]
-            chosen[place] = winner[:, 0]
-            # Survivors soon share one past, so their agreement alone would overstate it.
-            agreed_then = (_shares(score) * (choice == winner)).sum(axis=1)
-            confidence[place] = (weight * (taken == winner)).sum(axis=1) * agreed_then
-            alive = parent[self.segment, alive]
-        return chosen, confidence
-
-    def _advance(self, row: Array, real: Array) -> tuple[Array, Array, Array]:
-        """Each survivor's parent, choice and score."""
-        steps = self.steps
-        segment, column = np.nonzero((steps.reconcile[row] != NONE) & real[:, None])
-        nobody = column.max(initial=0) + 1
-        total = np.full((len(row), nobody + 1, self.width), -np.inf, np.float32)
-        total[segment, column] = self._gains(segment, row[segment], column) + self.score[segment]
-        total[:, nobody] = np.where(real, steps.nobody[row], 0)[:, None] + self.score
-        total = total.reshape(len(row), -1)
-
-        kept = np.argpartition(total, -self.width, axis=1)[:, -self.width :]
-        choice, parent = np.divmod(kept, self.width)
-        choice[choice == nobody] = NONE
-        score = total[self.segment, kept]
-        self.score = score - score.max(axis=1, keepdims=True)
-        self.last = self.last[self.segment, parent]
-        segment, hypothesis = np.nonzero(choice != NONE)
-        cell = row[segment] * self.columns + choice[segment, hypothesis]
-        self.last[segment, hypothesis, self.lane[steps.reconcile.take(cell)]] = cell
-        return parent.astype(np.int8), choice.astype(np.int8), self.score
-
-    def _gains(self, segment: Array, row: Array, column: Array) -> Array:
-        """By [choice, hypothesis]: the log likelihood that the choice took its step."""
-        steps, reconcile = self.steps, self.steps.reconcile[row, column]
-        last = self.last[segment, :, self.lane[reconcile]]
-        is_first = (last == NONE) | (steps.reconcile.take(last) != reconcile[:, None])
-        previous = np.where(is_first, steps.first_type[reconcile, None], steps.step_type.take(last))
-        since = np.where(is_first, steps.began[reconcile, None], steps.end.take(last // self.columns))
-        likelihood = self.model.likelihood(previous, steps.step_type[row, column, None], steps.start[row, None] - since)
-        return likelihood + steps.fit[row, column, None]
-
-
-def _shares(scores: Array) -> Array:
-    weights = np.exp(scores)
-    return weights / weights.sum(axis=1, keepdims=True)
+        parts = np.array_split(segments, params.THREADS)
+        found = list(pool.map(lambda first: run("search_senders", shared, first=first), parts))
+    option, confidence = (np.concatenate([each[name] for each in found]) for name in ("option", "confidence"))
+    order = np.argsort(option)
+    return option[order], confidence[order]

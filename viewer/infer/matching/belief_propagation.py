@@ -27,18 +27,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from viewer.compiled import Arguments, run
 from viewer.infer import parameters as params
 from viewer.infer.events import Events
 from viewer.infer.evidence import Evidence
 from viewer.infer.matching.windows import Windows
 from viewer.infer.rates import FiringRates, predicate_groups
-from viewer.model.arrays import TimeIndex, expand_ranges, first_that_holds, lookup, mask_of
+from viewer.infer.running import time_uncertainties
+from viewer.model.arrays import first_that_holds, join, mask_of, paired, rank_in_group, sorted_order
 from viewer.model.reconciles import LIKELY, SURE, Cause
 from viewer.model.table import NONE, Array
 from viewer.model.units import MILLISECOND, SECOND
 
-_EDGES = np.array(params.DELIVERY_BINS_MS) * MILLISECOND
-EARLIEST, LATEST = int(_EDGES[0]), int(_EDGES[-1])
+_EDGES = (np.array(params.DELIVERY_BINS_MS) * MILLISECOND).astype(np.int64)
+EARLIEST = int(_EDGES[0])
 
 
 class Beliefs(NamedTuple):
@@ -49,9 +51,9 @@ class Beliefs(NamedTuple):
     observable: Array  # per event: had it fired, the log would probably show the reconcile
 
 
-def match_events(evidence: Evidence, windows: Windows, rows: Array, events: Events, time_uncertainty: int) -> Beliefs:
-    """`rows` are all the reconciles of some keys of one process, and `events` those of the same keys."""
-    learner = _Learner(evidence, windows, rows, events, DeliveryDelays(time_uncertainty))
+def match_events(evidence: Evidence, windows: Windows, rows: Array, events: Events) -> Beliefs:
+    """`rows` are all the reconciles of some keys, in order of key and time, and `events` those of the same keys."""
+    learner = _Learner(evidence, windows, rows, events)
     observable = learner.graph.excused < LIKELY
     for done in range(params.PROPAGATION_ROUNDS):
         learner.settle()
@@ -63,39 +65,31 @@ def match_events(evidence: Evidence, windows: Windows, rows: Array, events: Even
     return Beliefs(learner.kept[graph.event], graph.window, learner.probability, learner.unexplained, observable)
 
 
+class Marginals(NamedTuple):
+    probability: Array  # by edge
+    unexplained: Array  # by window: that it holds an unseen event
+    support: Array  # by event: how much likelier the log is if it fired than if it did not
+
+
 @dataclass(eq=False)
 class FactorGraph:
-    """Each edge joins an event and a window. Arrays by zone have the zone as their first axis."""
+    """Each edge joins an event and a window."""
 
     event: Array  # by edge
     window: Array  # by edge
-    mass: Array  # m, by zone and edge
-    density: Array  # d, by zone and window
+    mass: Array  # m, by edge and zone
+    density: Array  # d, by window and zone
     excused: Array  # x, by event
 
     def __post_init__(self) -> None:
-        self._edge_density = self.density.take(self.window, axis=1)
-        self._ratio = (self._edge_density * self.mass).sum(axis=0) / self._edge_density.sum(axis=0)
+        self._graph = Arguments(**vars(self), zones=self.density.shape[1], p_lost=params.P_LOST)
+        self._ratio = run("first_ratios", self._graph)["ratio"]
 
-    def support(self) -> Array:
-        """How much likelier the log is if each event fired than if it did not."""
-        return self.excused + np.bincount(self.event, self._ratio, len(self.excused))
-
-    def propagate(self, rate: Array, unseen: Array) -> tuple[Array, Array]:
-        """Pass each message twice. Returns each edge's probability, and each window's of holding an unseen event."""
-        rate, count = rate[self.event], self.density.shape[1]
-        largest = 600.0  # its exponential still fits a float
-        for _ in range(2):
-            elsewhere = np.maximum(self.support()[self.event] - self._ratio, params.P_LOST)
-            term = np.log1p(self.mass * (rate / (1 - rate + rate * elsewhere)))
-            log_product = np.array([np.bincount(self.window, row, count) for row in term]) + unseen
-            without = np.expm1(np.clip(log_product.take(self.window, axis=1) - term, 1e-12, largest))
-            without *= self._edge_density
-            self._ratio = (self.mass * (without + self._edge_density)).sum(axis=0) / without.sum(axis=0)
-        # By zone, the weight of all sets of events but the empty one. Of all sets, 1 - exp(-u) hold an unseen event.
-        filled = self.density * np.expm1(np.minimum(log_product, largest))
-        unexplained = ((filled + self.density) * -np.expm1(-unseen)).sum(axis=0) / filled.sum(axis=0)
-        return rate * self._ratio / (1 - rate + rate * self.support()[self.event]), unexplained
+    def propagate(self, rate: Array, unseen: Array) -> Marginals:
+        """Passes each message twice, on from where the last call left them."""
+        found = run("propagate", self._graph, ratio=self._ratio, rate=rate, unseen_odds=np.expm1(unseen), passes=2)
+        self._ratio = found.pop("ratio")
+        return Marginals(**found)
 
 
 class Route(IntEnum):
@@ -107,31 +101,29 @@ class Route(IntEnum):
 
 
 class DeliveryDelays:
-    """How long after its time an event reaches the queue: for each route a histogram, with a Cauchy prior."""
+    """How long after its time an event reaches the queue: a histogram by process and route, with a Cauchy prior."""
 
-    def __init__(self, time_uncertainty: int) -> None:
-        """`time_uncertainty` is how unsure the stamps and the clock offset leave any difference of times."""
+    def __init__(self, time_uncertainty: Array) -> None:
+        """By process: how unsure the stamps and the clock offset leave any difference of times."""
         centre, width = np.array(params.DELIVERY_MS).T[:, :, None] * MILLISECOND
-        self._prior = _normalised(np.diff(np.arctan((_EDGES - centre) / (width + time_uncertainty / 2))))
+        widths = width + time_uncertainty[:, None, None] / 2
+        self._prior = _normalised(np.diff(np.arctan((_EDGES - centre) / widths)).reshape(-1, len(_EDGES) - 1))
         self._shares = self._prior
 
-    def learn(self, route: Array, least: Array, most: Array, weight: Array) -> None:
+    @staticmethod
+    def histogram(process: Array, route: Array) -> Array:
+        return process * len(Route) + route
+
+    def learn(self, histogram: Array, least: Array, most: Array, weight: Array) -> None:
         """From events whose delay is known to lie in a range. Prompt starts alone would miss the early ones."""
-        covered = np.minimum(most[:, None], _EDGES[1:]) - np.maximum(least[:, None], _EDGES[:-1])
-        covered = np.maximum(covered, 0) / np.diff(_EDGES)
-        weights = weight * (route == np.arange(len(Route))[:, None])
+        ranges = Arguments(histogram=histogram, least=least, most=most, weight=weight, bin_edges=_EDGES)
         for _ in range(params.PROPAGATION_ROUNDS):
-            likely = covered * self._shares[route]
-            seen = np.einsum("re,eb->rb", weights / (likely.sum(axis=1) + 1e-12), likely)
+            seen = run("count_delays", ranges, shares=self._shares)["seen"].reshape(self._prior.shape)
             self._shares = _normalised(seen + params.DELIVERY_PRIOR_COUNT * self._prior)
 
-    def arrived(self, route: Array, delay: Array) -> Array:
-        """The probability that an event has arrived by `delay` after its nominal time."""
-        # The routes lie end to end on one axis, so that one interpolation serves them all.
-        stride = 2.0 * (LATEST - EARLIEST)
-        edges = _EDGES + stride * np.arange(len(Route))[:, None]
-        totals = np.pad(np.cumsum(self._shares, axis=1), ((0, 0), (1, 0)))
-        return np.interp(np.clip(delay, EARLIEST, LATEST) + stride * route, edges.ravel(), totals.ravel())
+    def totals(self) -> Array:
+        """By histogram and edge of a bin: the probability of a shorter delay."""
+        return np.pad(np.cumsum(self._shares, axis=1), ((0, 0), (1, 0)))
 
 
 def _normalised(rows: Array) -> Array:
@@ -141,18 +133,28 @@ def _normalised(rows: Array) -> Array:
 class _Learner:
     """Builds the graph from times, and estimates rates, delays and unseen events anew from each answer."""
 
-    def __init__(
-        self, evidence: Evidence, windows: Windows, rows: Array, events: Events, delivery: DeliveryDelays
-    ) -> None:
-        self.events, self.delivery, self.kept = events, delivery, np.arange(len(events))
-        self.controller, self.horizon = evidence.timeline.reconciles.controller[rows], windows.horizon
-        self.opens, self.closes, self.prompt = windows.opens[rows], windows.closes[rows], windows.prompt[rows]
-        self.zones, self.density = windows.zones.take(rows, axis=1), windows.density.take(rows, axis=1)
-        self.index = TimeIndex(evidence.key[rows], self.closes)
-        open_seconds = np.bincount(self.controller, (self.closes - self.opens) / SECOND)[self.controller] + 1
-        self.zone_share = ((self.closes - self.zones) / SECOND + 1e-6) / open_seconds
+    def __init__(self, evidence: Evidence, windows: Windows, rows: Array, events: Events) -> None:
+        timeline = evidence.timeline
+        self.rows, self.events, self.kept = rows, events, np.arange(len(events))
+        self.controller = timeline.reconciles.controller[rows]
+        self.closes, self.prompt = windows.closes[rows], windows.prompt[rows]
+        self.zones, self.density = (np.ascontiguousarray(each[:, rows].T) for each in (windows.zones, windows.density))
+        first_of_key = np.searchsorted(evidence.key[rows], np.arange(len(evidence.keys) + 1))
+        self.windows = Arguments(
+            opens=windows.opens[rows],
+            closes=self.closes,
+            zones=self.zones,
+            density=self.density,
+            first_of_key=first_of_key,
+            horizon=windows.horizon,
+        )
+        open_seconds = np.bincount(self.controller, (self.closes - windows.opens[rows]) / SECOND)[self.controller] + 1
+        self.zone_share = ((self.closes[:, None] - self.zones) / SECOND + 1e-6) / open_seconds[:, None]
         self.unseen = self.zone_share  # at first, one unseen event for each controller
 
+        processes, process = np.unique(timeline.controllers.process[self.controller], return_inverse=True)
+        self.process = process[first_of_key[events.key]]  # of each event, numbered among these alone
+        self.delivery = DeliveryDelays(time_uncertainties(timeline)[processes])
         self.groups, self.muted = predicate_groups(events, evidence.keys)
         self.rates = FiringRates(events.prior, self.groups, self.muted)
         self.rate = events.prior * np.prod(1 - np.array(self.muted), axis=0)
@@ -161,12 +163,12 @@ class _Learner:
         self._connect()
 
     def settle(self) -> None:
-        self.probability, self.unexplained = self.graph.propagate(self.rate, self.unseen)
+        self.probability, self.unexplained, self.support = self.graph.propagate(self.rate, self.unseen)
 
     def learn_rates(self) -> None:
         # Half steps keep two groups that explain the same starts from trading places in every round.
-        self.rate = (self.rate + self.rates.given(self.graph.support())) / 2
-        self.unseen = (np.bincount(self.controller, self.unexplained)[self.controller] + 0.5) * self.zone_share
+        self.rate = (self.rate + self.rates.given(self.support)) / 2
+        self.unseen = (np.bincount(self.controller, self.unexplained)[self.controller, None] + 0.5) * self.zone_share
 
     def learn_times(self) -> None:
         """Learn from starts with one clear cause."""
@@ -179,63 +181,57 @@ class _Learner:
         self._connect()
 
     def _connect(self) -> None:
-        key, count = self.events.key, len(self.events)
-        since = np.maximum(self.events.not_before, self.time + EARLIEST)
-        first, end = self.index.position(key, since), self.index.position(key + 1, np.zeros(count, np.int64))
-        most = np.where(self.events.perishes, 1, params.MAX_WINDOWS)
-        stop = np.minimum(np.minimum(self.index.position(key, self.time + LATEST) + 1, first + most), end)
-        event, place = expand_ranges(first, stop)
-        window = self.index.order[place]
-
-        everyone = np.arange(count)
-        too_early = self._arrived(everyone, since, np.zeros(count))
-        closed = self._arrived(event, self.closes[window], too_early)
-        inside = np.bincount(event, closed - self._arrived(event, self.opens[window], too_early), count)
-        last_start = self.closes[self.index.order[end - 1]]
-        ignored = self._arrived(everyone, self.horizon[key], too_early) - self._arrived(everyone, last_start, too_early)
-        # It may also have come while the controller was down, or too late for the log to show its effect.
-        excused = np.clip(1 - inside - np.maximum(ignored, 0) * (stop == end), params.P_LOST, 1)
-
-        mass = closed - self._arrived(event, self.zones.take(window, axis=1), too_early)
-        ratio = (self.density.take(window, axis=1) * mass).sum(axis=0)
-        kept = ratio > params.MIN_EDGE_WEIGHT * (self.density * self.unseen).sum(axis=0)[window]
-        self.graph = FactorGraph(event[kept], window[kept], mass.compress(kept, axis=1), self.density, excused)
-
-    def _arrived(self, event: Array, time: Array, too_early: Array) -> Array:
-        arrived = self.delivery.arrived(self.route[event], time - self.time[event])
-        return np.maximum(arrived - too_early[event], 0) / (1 - too_early[event] + 1e-9)
+        edges = run(
+            "connect_events",
+            self.windows,
+            key=self.events.key,
+            sent=self.time,
+            not_before=self.events.not_before,
+            most_windows=np.where(self.events.perishes, 1, params.MAX_WINDOWS),
+            histogram=self.delivery.histogram(self.process, self.route),
+            totals=self.delivery.totals(),
+            bin_edges=_EDGES,
+            least_weight=params.MIN_EDGE_WEIGHT * np.einsum("wz,wz->w", self.density, self.unseen),
+            p_lost=params.P_LOST,
+        )
+        self.graph = FactorGraph(density=self.density, **edges)
 
     def _learn_delivery(self, alone: Array) -> None:
-        events = self.events
         likely = np.flatnonzero(self.probability > params.P_PLAUSIBLE)
-        likely = likely[:: len(likely) // params.SAMPLE + 1]
+        # In order of time, so that the sample does not depend on how the keys are numbered.
+        likely = likely[sorted_order(self.rows[self.graph.window[likely]])]
+        process = self.process[self.graph.event[likely]]
+        likely = likely[rank_in_group(process) % (np.bincount(process) // params.SAMPLE + 1)[process] == 0]
         event, window = self.graph.event[likely], self.graph.window[likely]
-        since, nominal = self.zones[np.where(alone[likely], 0, 1), window], events.time[event]
-        self.delivery.learn(
-            self.undated[event], since - nominal, self.closes[window] - nominal, self.probability[likely]
-        )
+        since, nominal = self.zones[window, np.where(alone[likely], 0, 1)], self.events.time[event]
+        histogram = self.delivery.histogram(self.process[event], self.undated[event])
+        self.delivery.learn(histogram, since - nominal, self.closes[window] - nominal, self.probability[likely])
 
     def _date_changes(self, witnesses: Array) -> None:
         """A process shares its informers, so the first key that a write woke at once dates it for the others."""
         events = self.events
-        event, start = self.graph.event[witnesses], self.closes[self.graph.window[witnesses]]
-        order = np.argsort(start, kind="stable")
-        order = order[events.change[event[order]] != NONE]
-        changes, first = np.unique(events.change[event[order]], return_index=True)
-        place = np.searchsorted(changes, events.change)
-        witness = lookup(order[first], np.where(np.append(changes, NONE - 1)[place] == events.change, place, NONE))
-        dated = (witness != NONE) & (lookup(event, witness) != np.arange(len(events)))
-        self.time = np.where(dated, lookup(start, witness), events.time)
-        self.route = np.where(dated, Route.DATED, self.undated)
+        edges = np.flatnonzero(witnesses)
+        edges = edges[events.change[self.graph.event[edges]] != NONE]
+        edges = edges[np.argsort(self.closes[self.graph.window[edges]], kind="stable")]
+        delivery = paired(events.change, self.process)
+        witnessed, first = np.unique(delivery[self.graph.event[edges]], return_index=True)
+        event, place = join(delivery, witnessed)
+        witness = edges[first[place]]
+        others = self.graph.event[witness] != event
+        self.time, self.route = events.time.copy(), self.undated.copy()
+        self.time[event[others]] = self.closes[self.graph.window[witness[others]]]
+        self.route[event[others]] = Route.DATED
 
     def _drop_idle_kinds(self) -> None:
         """Most events are writes to neighbours, of kinds that by now are seen to wake nothing."""
         kind = self.groups[0]
-        kept = mask_of(kind[self.graph.event[self.probability > params.P_IDLE]], len(kind))[kind]
+        kept = np.flatnonzero(mask_of(kind[self.graph.event[self.probability > params.P_IDLE]], len(kind))[kind])
+        if len(kept) == len(kind):
+            return
         self.events, self.rate, self.kept = self.events.take(kept), self.rate[kept], self.kept[kept]
         self.time, self.route, self.undated = self.time[kept], self.route[kept], self.undated[kept]
-        self.groups = [np.unique(group[kept], return_inverse=True)[1] for group in self.groups]
-        self.muted = [level[kept] for level in self.muted]
+        self.process, self.muted = self.process[kept], [level[kept] for level in self.muted]
+        self.groups = [(np.cumsum(mask_of(group[kept], len(kind))) - 1)[group[kept]] for group in self.groups]
         self.rates = FiringRates(self.events.prior, self.groups, self.muted)
 
 

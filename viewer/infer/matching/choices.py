@@ -4,10 +4,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from viewer.compiled import run
 from viewer.infer import parameters as params
 from viewer.infer.evidence import Evidence
 from viewer.infer.relations import closest_links, sending_weights
-from viewer.model.arrays import TimeIndex, group_ids, lookup, rank_in_group
+from viewer.model.arrays import TimeIndex, group_ids, lookup, run_starts
 from viewer.model.reconciles import Link
 from viewer.model.table import NONE, Array, Choice, Probability, Row, Table
 
@@ -48,14 +49,14 @@ def with_known_uses(evidence: Evidence, choices: Choices, background: Array) -> 
     pair = group_ids(evidence.key[choices.reconcile], target)[0]
     alone = (np.bincount(choices.operation)[choices.operation] == 1) & (target != NONE) & ~background[choices.operation]
     uses = (np.bincount(pair, alone)[pair] > 0) & (choices.link > Link.NAMED_AFTER)
-    best = choices.fit[np.arange(len(choices)) - rank_in_group(choices.operation)]
+    opens = run_starts(choices.operation)
+    best = choices.fit[opens][np.cumsum(opens) - 1]
     as_good = np.minimum(best, params.LINK_PRIORS[Link.NAMED_AFTER].sends)
     return best_choices(choices.updated(fit=np.where(uses, as_good, choices.fit)))
 
 
 def best_choices(choices: _AnyChoices, leniency: int = 1) -> _AnyChoices:
     """In order, and without those that fit far worse than their operation's best."""
-    choices = choices.take(np.lexsort((-choices.reconcile, -choices.fit, choices.operation)))
-    rank = rank_in_group(choices.operation)
-    best = choices.fit[np.arange(len(choices)) - rank]
-    return choices.take((rank < params.MAX_CHOICES * leniency) & (choices.fit >= params.MIN_CHOICE_WEIGHT * best))
+    columns = {"operation": choices.operation, "reconcile": choices.reconcile, "fit": choices.fit.astype(float)}
+    most, least_weight = params.MAX_CHOICES * leniency, params.MIN_CHOICE_WEIGHT
+    return choices.take(run("best_choices", most=most, least_weight=least_weight, **columns)["kept"])

@@ -19,10 +19,10 @@ from typing import NamedTuple
 import numpy as np
 
 from viewer.infer import parameters as params
-from viewer.infer.clients import RunningReconciles
 from viewer.infer.deletions import deleted_by_anyone
 from viewer.infer.evidence import Evidence, is_dated_by_arrival
 from viewer.infer.matching.choices import Choices, best_choices, link_choices
+from viewer.infer.running import RunningReconciles
 from viewer.infer.solution import Senders
 from viewer.model.arrays import flags_at, group_ids, lookup, mask_of, rank_in_group, rows_by_group, run_starts
 from viewer.model.objects import Changes, Effect, Part
@@ -49,11 +49,8 @@ def find_watched_senders(evidence: Evidence) -> WatchedSenders:
     )
     if not len(rows) or not shares.any():
         return WatchedSenders.of()
-    habit, held, found = _habits(evidence), _held_back(evidence.timeline.changes), []
-    for process in np.flatnonzero(shares.any(axis=1)).tolist():
-        own = rows[lookup(shares[process], operations.client[rows], 1) > 0]
-        found.append(_pairs_with(evidence, process, own, held))
-    pairs = best_choices(_Pairs.concat(found))
+    habit = _habits(evidence)
+    pairs = best_choices(_pairs(evidence, rows[lookup(np.any(shares, axis=0), operations.client[rows], 1) > 0]))
     outside = _outside_shares(evidence, habit, rows, pairs)
     pairs = pairs.take(outside[pairs.operation] < LIKELY)
     if not len(pairs):
@@ -107,9 +104,10 @@ def _held_back(changes: Changes) -> Array:
     return held
 
 
-def _pairs_with(evidence: Evidence, process: int, rows: Array, held: Array) -> _Pairs:
-    """`held` is by change."""
-    running = RunningReconciles(evidence, process)
+def _pairs(evidence: Evidence, rows: Array) -> _Pairs:
+    """Of these operations. One with no client may be any process's."""
+    shares, client = evidence.client_shares, evidence.operations.client[rows]
+    running, held = RunningReconciles(evidence, np.any(shares, axis=1)), _held_back(evidence.timeline.changes)
     changes = evidence.timeline.changes.take(evidence.operations.change[rows])
     dated, held = is_dated_by_arrival(changes), held[evidence.operations.change[rows]]
     since = np.where(dated, changes.latest - params.MAX_WATCH_LAG, changes.earliest)
@@ -118,13 +116,14 @@ def _pairs_with(evidence: Evidence, process: int, rows: Array, held: Array) -> _
     # An object is there before its reconcile, which seldom edits what was asked of it.
     asked = np.isin(changes.effect, (Effect.CREATED, Effect.DELETING)) | (changes.parts == Part.SPEC)
     found, processes = [], evidence.timeline.processes
-    clock_error = max(processes.clock_error[process], 0) if processes.clock_offset[process] else 0
+    clock_error = np.where(processes.clock_offset, np.maximum(processes.clock_error, 0), 0)[running.process]
     for place, own in running.around((since + reach)[order], (since + reach)[order], reach[order]):
         row = order[place]
         last, length = running.end[own], np.maximum(running.end[own] - running.start[own], 1)
-        first = running.start[own] + np.minimum(params.QUICKEST_WRITE, length // 2) - clock_error
+        first = running.start[own] + np.minimum(params.QUICKEST_WRITE, length // 2) - clock_error[own]
         first = np.maximum(first, since[row])
-        fits = (first < np.minimum(last, changes.latest[row])) & (length + running.slack > params.QUICKEST_WRITE)
+        fits = (first < np.minimum(last, changes.latest[row])) & (length + running.slack[own] > params.QUICKEST_WRITE)
+        fits &= (client[row] == NONE) | (shares[running.process[own], client[row]] > 0)
         row, own, first, last, length = row[fits], own[fits], first[fits], last[fits], length[fits]
         choices = link_choices(evidence, rows[row], running.rows[own])
         fit = choices.fit * np.where(asked[row] & (choices.link == Link.ITSELF), params.OWN_SPEC_WEIGHT, 1)

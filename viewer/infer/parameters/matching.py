@@ -73,7 +73,6 @@ LOGS_IN_FLIGHT_WEIGHT = 0.02  # a reconcile is as a rule one goroutine, and so s
 MAX_CHOICES, MIN_CHOICE_WEIGHT = 16, 0.008  # reconciles kept per request; no stranger stays beside the object's own
 BACKGROUND_PRIOR_COUNT = 0.02  # requests of a type from no reconcile that are assumed, beside those that are seen
 SHORTEST_EXPOSURE = 10 * SECOND  # a shorter log shows too little to rule such requests out
-MAX_STEP_TYPES = 1_000  # rarer ones share a number, which bounds the table of transitions
 P_ANY_STEP = 0.1  # that one type of step follows another, before any is learned
 STEP_PRIOR_COUNT = 5  # observations that the prior on order and pauses is worth
 P_SHORT_PAUSE, SHORT_PAUSE_MS = 0.7, (0.4, 0.3)  # a request mostly follows the last at once: centre and width
@@ -81,7 +80,6 @@ LEARNING_ROUNDS = 3  # of expectation-maximisation, in both solvers; more gain n
 STEPS_PER_SEGMENT, STEP_MARGIN = 384, 48  # searched at a time, and on either side so that the ends have a context
 SEGMENTS_LEARNED_FROM = 16  # bounds the cost of learning
 SENDER_BEAM, WIDE_SENDER_BEAM = 12, 48  # hypotheses; a log short enough to learn from whole can afford more
-HYPOTHESES_PER_BATCH = 2_048  # searched side by side: enough to fill a numpy call, and few enough for the cache
 MAX_RUNNING = 128  # reconciles that a hypothesis tracks at a time, which bounds its memory
 
 # Matching: which reconcile made each change that only a watch shows.
