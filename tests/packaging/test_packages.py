@@ -32,6 +32,10 @@ def test_a_wheel_from_the_sdist_runs_the_demo_away_from_the_checkout(tmp_path):
         wheel.extractall(tmp_path / "installed")
     assert {path.suffix or path.name for path in (tmp_path / "installed").iterdir()} == {"viewer", ".dist-info"}
 
+    assert not list((tmp_path / "installed").rglob("*.[ch]"))
+    [built] = (tmp_path / "wheel").iterdir()
+    assert "-py3-none-linux_" in built.name
+
     [entry_points] = (tmp_path / "installed").glob("*.dist-info/entry_points.txt")
     assert "kubectl-stormscope = viewer.cli:main" in entry_points.read_text()
 

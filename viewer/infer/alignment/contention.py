@@ -66,12 +66,13 @@ def _times_of_load(evidence: Evidence, logged: LoggedReconciles, workers: Array)
     By Little's law, as many are as the rate of starts times their length. That changes only as a reconcile starts, or
     ceases to be recent.
     """
-    reconciles, controller = evidence.timeline.reconciles, np.tile(evidence.keys.controller[logged.key], 2)
+    reconciles, rows = evidence.timeline.reconciles, sorted_order(logged.reconcile)  # in order of time
+    controller, first = np.tile(evidence.keys.controller[logged.key[rows]], 2), logged.first[rows]
     # One line tells nothing about a reconcile's length.
-    timed = (reconciles.first_record != reconciles.last_record)[logged.reconcile]
+    timed = (reconciles.first_record != reconciles.last_record)[logged.reconcile[rows]]
     if not timed.any():
         return no_rows(), np.zeros(0), np.zeros(0)
-    time = np.append(logged.first, logged.first + params.LATELY_S)
+    time = np.append(first, first + params.LATELY_S)
     order = sorted_order(controller, time)
     controller, time = controller[order], np.nextafter(time[order], np.inf)
 
@@ -79,10 +80,10 @@ def _times_of_load(evidence: Evidence, logged: LoggedReconciles, workers: Array)
         return np.cumsum(np.append(values, -values)[order])
 
     count, timed = lately(np.ones(len(logged))), lately(timed.astype(int))
-    length = lately(np.maximum(logged.last - logged.first, 0)) / np.maximum(timed, 1)
+    length = lately(np.maximum(logged.last[rows] - first, 0)) / np.maximum(timed, 1)
     own = workers[controller]
-    rows = np.flatnonzero((count > own) & (count / params.LATELY_S * length >= params.BUSY_SHARE * own))
-    return controller[rows], time[rows], time[rows + 1]
+    busy = np.flatnonzero((count > own) & (count / params.LATELY_S * length >= params.BUSY_SHARE * own))
+    return controller[busy], time[busy], time[busy + 1]
 
 
 def _within(owner: Array, since: Array, until: Array, controller: Array, time: Array) -> Array:

@@ -250,7 +250,7 @@ def _by_elimination(evidence: Evidence, located: Located, unsure: RequestKeys) -
 
 
 def _timer_enqueues(timeline: Timeline, located: Located, chance: Array) -> Enqueues:
-    order = sorted_order(located.start, located.reconcile)
+    order = sorted_order(located.key, located.start)
     located, chance = located.take(order), chance[order]
     origin = last_marked(located.timer > 0, located.key)
     rows = np.flatnonzero((chance > 0) & (origin != NONE))

@@ -37,7 +37,7 @@ COUNT_LEEWAY = 2  # reconciles by which a hypothesis may stray from an even spre
 NOW_S, LATELY_S = 1.0, 5.0  # periods in which active keys are counted against workers
 BUSY_SHARE = 0.5  # of the workers, seen to be busy on average: at times they all are, and part of each job is unseen
 SLOTS_PER_SEGMENT, SLOT_MARGIN = 256, 16  # aligned at a time, and on either side to see whole reconciles
-SLOTS_PER_BATCH, SLOTS_LEARNED_FROM = 150_000, 12_000  # bound the memory, and the cost of learning
+SLOTS_PER_BATCH, SLOTS_LEARNED_FROM = 30_000, 12_000  # bound the memory, and the cost of learning
 
 # Alignment: what is assumed of a controller until the log shows otherwise.
 
