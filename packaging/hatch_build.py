@@ -12,7 +12,7 @@ _building = runpy.run_path(str(Path(__file__).parent.parent / "viewer" / "compil
 
 class CompileKernels(BuildHookInterface):
     def dependencies(self) -> list[str]:
-        return [] if _building["system_compiler"]() else ["ziglang>=0.15,<0.18"]
+        return [] if _building["system_compiler"]() else self.metadata.core.optional_dependencies["compiler"]
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         library = _building["build"]()

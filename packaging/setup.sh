@@ -57,6 +57,9 @@ fi
 installed="$venv/installed-${extra:-base}.toml"
 if ! cmp -s pyproject.toml "$installed"; then
     say "Installing Stormscope and its dependencies into $venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check --editable ".${extra:+[$extra]}"
+    extras=$extra
+    "$python" -c 'import runpy, sys; sys.exit(not runpy.run_path("viewer/compiled/building.py")["system_compiler"]())' ||
+        extras="compiler${extra:+,$extra}"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --editable ".${extras:+[$extras]}"
     cp pyproject.toml "$installed"
 fi

@@ -10,7 +10,9 @@ ROOT = Path(SPECPATH).parent  # noqa: F821 (PyInstaller defines it)
 sys.path.insert(0, str(ROOT))
 
 from viewer import __version__  # noqa: E402
+from viewer.compiled.building import current_library  # noqa: E402
 
+current_library()
 PACKAGE = ROOT / "viewer"
 ICON = None if sys.platform == "linux" else str(PACKAGE / "icon.png")
 
