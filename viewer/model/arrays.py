@@ -195,7 +195,7 @@ def rank_in_group(group: Array) -> Array:
 
 def flags_at(flags: Array, rows: Array) -> Array:
     """`flags[rows]`, with False where the row is NONE."""
-    return np.append(flags, False).take(rows)
+    return flags.take(rows) & (rows != NONE) if len(flags) else np.zeros(np.shape(rows), bool)
 
 
 def mask_of(rows: Array, length: int) -> Array:
@@ -232,8 +232,12 @@ def first_of_each(group: Array, marked: Array, groups: int) -> Array:
 
 
 def distinct_rows(rows: Array) -> Array:
-    """Each row once, in order, and without NONE. Quicker than a sort."""
-    return np.flatnonzero(mask_of(rows, int(rows.max(initial=NONE)) + 1))
+    """Each row once, in order, and without NONE."""
+    length = int(rows.max(initial=NONE)) + 1
+    if _FEW * len(rows) < length:
+        rows = np.sort(rows[rows != NONE]).astype(np.int64)
+        return rows[run_starts(rows)]
+    return np.flatnonzero(mask_of(rows, length))
 
 
 def rows_by_group(group: Array) -> list[Array]:

@@ -90,12 +90,13 @@ def _wide_sources(evidence: Evidence) -> Iterator[Triggers]:
     """For each object with a wide reach, the triggers by which it woke others."""
     timeline, wakes = evidence.timeline, _credible_wakes(evidence)
     source, woken = timeline.changes.object[wakes.change], timeline.reconciles.object[wakes.reconcile]
-    for own in groups(np.arange(len(wakes)), source, least=thresholds.FAN_OUT_OBJECTS):
-        # An owner, a dependent and a sibling wake together all the time, so only objects of one kind add up.
-        objects, which = np.unique(woken[own], return_inverse=True)
-        reached = objects[np.bincount(which, wakes.confidence[own]) >= LIKELY]
-        crowd = np.unique(timeline.objects.kind[reached], return_counts=True)[1].max(initial=0)
-        if crowd >= thresholds.FAN_OUT_OBJECTS and _widths(evidence, wakes.take(own)).max() >= thresholds.WIDE_WRITE:
+    pair, first = group_ids(source, woken)
+    reached = first[np.bincount(pair, wakes.confidence) >= LIKELY]
+    # An owner, a dependent and a sibling wake together all the time, so only objects of one kind add up.
+    crowd, first = group_ids(source[reached], timeline.objects.kind[woken[reached]])
+    rows = np.flatnonzero(np.isin(source, source[reached[first[np.bincount(crowd) >= thresholds.FAN_OUT_OBJECTS]]]))
+    for own in groups(rows, source[rows], least=thresholds.FAN_OUT_OBJECTS):
+        if _widths(evidence, wakes.take(own)).max() >= thresholds.WIDE_WRITE:
             yield wakes.take(own)
 
 
