@@ -28,8 +28,12 @@ _ELSEWHERE: Final = "set STORMSCOPE_CACHE to another folder"
 _REMEDY: Final = "read less with --since, --until or --namespace"
 
 
+class ScratchError(InputError):
+    """Scratch files cannot be written."""
+
+
 class Scratch:
-    """A new folder, which lasts as long as this object. Raises InputError if it cannot be made."""
+    """A new folder, which lasts as long as this object. Raises ScratchError if it cannot be made."""
 
     def __init__(self) -> None:
         from filelock import FileLock
@@ -52,13 +56,13 @@ class Scratch:
 
 
 def scratch_for(inputs: Sequence[Input]) -> Scratch | None:
-    """A folder, if the inputs are large enough to gain by one. Raises InputError if they cannot do without."""
+    """A folder, if the inputs are large enough to gain by one. Raises ScratchError if they cannot do without."""
     if not reaches(inputs, WORTH_DISK):
         clear_abandoned()
         return None
     try:
         return Scratch()
-    except InputError:
+    except ScratchError:
         if reaches(inputs, _NEEDS_DISK):
             raise
         return None
@@ -81,7 +85,7 @@ def clear_abandoned() -> None:
 
 
 class ScratchFile:
-    """A new file in a scratch folder. Raises InputError at the limit, and where the disk is full."""
+    """A new file in a scratch folder. Raises ScratchError at the limit, and where the disk is full."""
 
     def __init__(self, folder: Path) -> None:
         self.path, self.size = folder / os.urandom(8).hex(), 0
@@ -92,7 +96,7 @@ class ScratchFile:
     def write(self, data: bytes) -> None:
         self.size += len(data)
         if self.size > self._room:
-            raise InputError(f"These logs need more than {LIMIT / (1 << 30):g} GB of scratch files; {_REMEDY}.")
+            raise ScratchError(f"These logs need more than {LIMIT / (1 << 30):g} GB of scratch files; {_REMEDY}.")
         with _explained(self.path.parent.parent):
             self._file.write(data)
             self._file.flush()
@@ -153,5 +157,5 @@ def _explained(root: Path) -> Iterator[None]:
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             cause = f"The disk is full: logs this large need scratch files in {root}"
-            raise InputError(f"{cause}. Make room there, {_ELSEWHERE}, or {_REMEDY}.") from error
-        raise InputError(f"Cannot write scratch files in {root}: {error.strerror or error}; {_ELSEWHERE}.") from error
+            raise ScratchError(f"{cause}. Make room there, {_ELSEWHERE}, or {_REMEDY}.") from error
+        raise ScratchError(f"Cannot write scratch files in {root}: {error.strerror or error}; {_ELSEWHERE}.") from error

@@ -64,6 +64,14 @@ def test_a_comparison_of_stretches_says_what_that_of_one_piece_does(call, monkey
     assert problems[0] == problems[1] != []
 
 
+def test_budgets_and_comparisons_do_without_scratch_files_where_those_fail(call, monkeypatch):
+    monkeypatch.setattr(scratch, "LIMIT", 100)
+
+    assert call("report", STALL).status == 2
+    for result in (call("report", STALL, "--budget", "reconciles=29"), call("compare", STALL, STALL)):
+        assert (result.status, "held in memory whole" in result.err) == (0, True)
+
+
 def test_what_needs_all_at_once_warns_before_it_reads(call, monkeypatch):
     assert call("report", STALL, "--stand-ins").err.startswith("Warning: --stand-ins needs all names")
     assert "held in memory whole" in call("why", "storefront/shop/checkout#1", STALL).err

@@ -8,7 +8,7 @@ import click
 from viewer.cli.console import DONE, FAILED, GATE_TRIPPED, complain, new_page, show
 from viewer.cli.reading import (
     analyse,
-    analyse_or_cut,
+    analyse_by_any_means,
     check_offsets,
     inputs_from,
     report_on,
@@ -95,7 +95,7 @@ def _analysed(inputs: Sequence[Input], options: Options, stand_ins: bool) -> "Se
         snapshots = [analyse([each], options, ALL_NAMES_FIRST) for each in inputs]
         check_offsets(options, *snapshots)
         return runs_with_stand_ins(snapshots, options)
-    opened = [analyse_or_cut([each], options) for each in inputs]
+    opened = [analyse_by_any_means([each], options) for each in inputs]
     check_offsets(options, *opened)
     return [each if isinstance(each, Snapshot) else report_on(each, Wanted(comparison=True)) for each in opened]
 

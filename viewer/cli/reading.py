@@ -191,6 +191,15 @@ def analyse_or_cut(inputs: Sequence[Input], options: Options) -> "Snapshot | Str
         return opened if isinstance(opened, Stretches) else finished(opened)
 
 
+def analyse_by_any_means(inputs: Sequence[Input], options: Options) -> "Snapshot | Stretches":
+    """As `analyse_or_cut`, but in memory where scratch files fail. Budgets and comparisons must work without a disk."""
+    try:
+        return analyse_or_cut(inputs, options)
+    except scratch.ScratchError as error:
+        complain(f"Warning: {error}")
+    return analyse(inputs, options, "There are no scratch files")
+
+
 def analyse(inputs: Sequence[Input], options: Options, reason: str) -> "Snapshot":
     """In one piece, however large. `reason` says what needs that."""
     from viewer.pipeline import load

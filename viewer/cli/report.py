@@ -13,6 +13,7 @@ from viewer.cli.console import DONE, FAILED, GATE_TRIPPED, complain, new_page, o
 from viewer.cli.follow import Following, follow_flag
 from viewer.cli.reading import (
     analyse,
+    analyse_by_any_means,
     analyse_or_cut,
     check_filter,
     check_offsets,
@@ -117,7 +118,8 @@ def run_report(
         snapshot = following.conclude(following.run(paths, options, filter_text, limits))
     else:
         inputs = inputs_from(paths)
-        opened = analyse(inputs, options, ALL_NAMES_FIRST) if stand_ins else analyse_or_cut(inputs, options)
+        or_cut = analyse_by_any_means if limits else analyse_or_cut
+        opened = analyse(inputs, options, ALL_NAMES_FIRST) if stand_ins else or_cut(inputs, options)
         if not isinstance(opened, Snapshot):
             return _report_long(opened, paths, filter_text, out, scale, fail_on, limits)
         snapshot = opened

@@ -4,12 +4,15 @@ import os
 import pickle
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Final
 
 from viewer.ingest.stretches import Stretches
 from viewer.long_logs.digest import Occurrence, Wanted, digest_of
 from viewer.long_logs.joining import Storm, join
 from viewer.model.overview import Headline, Overview
 from viewer.scratch import write_named
+
+_GROWTH_WORTH_JOINING: Final = 1.1  # each join goes through all stretches so far
 
 
 def overview_of(stretches: Stretches) -> Overview:
@@ -23,12 +26,15 @@ def stretches_of(overview: Overview) -> Stretches:
 
 
 def surveyed(overview: Overview) -> Iterator[Overview]:
-    """With the findings so far, after each stretch. It takes one core, and leaves the rest to the window."""
+    """With the findings so far, again and again. It takes one core, and leaves the rest to the window."""
     stretches = stretches_of(overview)
     occurrences: list[Occurrence] = []
+    joined = 0
     for number in range(len(stretches)):
         occurrences += digest_of(stretches, number, Wanted()).occurrences
-        yield replace(overview, headlines=tuple(map(_headline, join(occurrences))), surveyed=number + 1)
+        if number + 1 == len(stretches) or number + 1 >= joined * _GROWTH_WORTH_JOINING:
+            joined = number + 1
+            yield replace(overview, headlines=tuple(map(_headline, join(occurrences))), surveyed=joined)
 
 
 def _headline(storm: Storm) -> Headline:
