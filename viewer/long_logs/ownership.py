@@ -6,7 +6,7 @@ import numpy as np
 
 from viewer.ingest.stretches import Stretch
 from viewer.ingest.time_samples import AT_THE_END
-from viewer.model.arrays import first_of_each, flags_at, group_ids
+from viewer.model.arrays import first_of_each, flags_at, group_ids, lookup
 from viewer.model.items import Shown
 from viewer.model.table import NONE, Array
 from viewer.model.timeline import Span, Timeline
@@ -18,15 +18,19 @@ def own_rows(timeline: Timeline, stretch: Stretch) -> Shown:
     def in_core(times: Array) -> Array:
         return (times >= stretch.core.start) & (times < stretch.core.end)
 
+    def among_own(records: Array) -> Array:
+        place = np.searchsorted(stretch.own, records, "right") - 1
+        return (place != NONE) & (lookup(stretch.own, place) == records)
+
     def is_own(records: Array, times: Array) -> Array:
-        return np.where(records == NONE, in_core(times), np.isin(records, stretch.own))
+        return np.where(records == NONE, in_core(times), among_own(records))
 
     audit, changes, conflicts = timeline.recording.audit, timeline.changes, timeline.conflicts
     request, first = group_ids(audit.audit_id)
     by_time = np.argsort(audit.time, kind="stable")
     first_stage = by_time[first_of_each(request[by_time], np.ones(len(audit), bool), len(first))][request]
     event = timeline.requests.event
-    requests = np.isin(audit.record[np.where(audit.audit_id[event] == 0, event, first_stage[event])], stretch.own)
+    requests = among_own(audit.record[np.where(audit.audit_id[event] == 0, event, first_stage[event])])
 
     def with_request(request: Array, otherwise: Array) -> Array:
         return np.where(request == NONE, otherwise, flags_at(requests, request))
@@ -40,8 +44,8 @@ def own_rows(timeline: Timeline, stretch: Stretch) -> Shown:
         conflicts=with_request(conflicts.request, is_own(conflicts.record, conflicts.time)),
         # Only the stretch in which a wait ends knows how it did.
         waits=np.where(waits.next == NONE, in_core(waits.end), flags_at(reconciles, waits.next)),
-        lines=np.isin(timeline.recording.logs.record, stretch.own),
-        events=np.isin(timeline.events.record, stretch.own),
+        lines=among_own(timeline.recording.logs.record),
+        events=among_own(timeline.events.record),
     )
 
 
