@@ -30,6 +30,7 @@ Send = Callable[[object], None]
 _ONE_CORE: Final = "STORMSCOPE_CHILD_HAS_ONE_CORE"
 _BOOT: Final = "import sys; sys.path[:] = sys.argv[1:]; from viewer.processes import serve; serve()"
 _FIRST_IMPORT: Final = "STORMSCOPE_CHILD_IMPORTS"
+_PIPE_SIZE: Final = 1 << 20  # bytes
 _MOST_WORKERS: Final = 6  # the parent cannot feed more
 
 _early: Final[list[subprocess.Popen[bytes]]] = []
@@ -44,6 +45,7 @@ class Child:
         assert self._process.stdin
         assert self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
+        _widen(self._output)
         with suppress(OSError):  # the next `receive` reports it
             self.send(function)
 
@@ -127,6 +129,15 @@ def _start(one_core: bool, module: str = "") -> subprocess.Popen[bytes]:
         start_new_session=True,  # Ctrl-C is for the parent to handle
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
+
+
+def _widen(pipe: IO[bytes]) -> None:
+    """So that a child can hand over a result in one go. It is refused to a user who has very many pipes."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
 
 
 def _write(pipe: IO[bytes], message: object) -> None:

@@ -41,7 +41,7 @@ def content(chunk):
 
 
 def as_block(lines):
-    return Block(b"".join((line if isinstance(line, bytes) else line.encode()) + b"\n" for line in lines))
+    return Block([(line if isinstance(line, bytes) else line.encode()) + b"\n" for line in lines])
 
 
 def is_fast_and_agrees(lines):

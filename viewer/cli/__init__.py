@@ -40,6 +40,7 @@ _DEBUG_VARIABLE: Final = "STORMSCOPE_DEBUG"
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one call, and return its exit status."""
     escape_unencodable()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads have nothing to do, and spin as numpy loads
     try:
         return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except click.UsageError as error:

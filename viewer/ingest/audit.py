@@ -220,12 +220,20 @@ def _pods(events: EventColumns) -> Coded[str]:
 
 
 def _times(events: EventColumns) -> dict[str, Array]:
-    names = ("request_received_timestamp", "timestamp", "stage_timestamp")
-    is_given = [events[name].array(bool) for name in names]
-    stamps = [parse_utc_column(events[name].values)[events[name].codes] for name in names]
-    received, time = np.select(is_given, stamps, NONE), np.select(is_given[::-1], stamps[::-1], NONE)
+    written = [events[name] for name in ("request_received_timestamp", "timestamp", "stage_timestamp")]
+    received, time = _first_stamp(written), _first_stamp(written[::-1])
     plausible = (received <= time) & (time - received < LONGEST_OPERATION)
     return {"received": np.where(plausible, received, time), "time": time}
+
+
+def _first_stamp(columns: list[Coded[str]]) -> Array:
+    """The time in the first of these that a row has."""
+    stamps = columns[0]
+    for other in columns[1:]:
+        if not all(stamps.values):
+            rows = np.flatnonzero(~stamps.array(bool))
+            stamps = stamps.replaced(rows, other.take(rows))
+    return parse_utc_column(stamps.values)[stamps.codes]
 
 
 def _list_options(uris: Coded[str], is_of_collection: Array) -> dict[str, Array]:

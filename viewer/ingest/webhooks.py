@@ -20,13 +20,12 @@ _LATENCY: Final = "apiserver.latency.k8s.io/"
 def webhook_columns(annotations: Coded[Raw], is_write: Array, interner: Interner) -> dict[str, Array]:
     """The columns `mutated_by`, `delayed_by` and `webhook_time` of `AuditEvents`."""
 
-    def cells(text: Raw) -> tuple[int, int, int]:
-        mutators, delayers, time = _webhooks(bytes(text)) if _MENTION.search(text) else ("", "", NONE)
-        return interner[mutators], interner[delayers], time
-
-    columns, distinct = np.tile([0, 0, NONE], (len(is_write), 1)), annotations.take(is_write).mapped(cells)
-    columns[is_write] = np.reshape(distinct.values, (-1, 3))[distinct.codes]
-    mutated, delayed, time = columns.T.copy()
+    mutated, delayed = np.zeros((2, len(is_write)), np.int32)
+    time, rows = np.full(len(is_write), NONE), np.flatnonzero(is_write)
+    rows = rows[annotations.take(rows).array(_MENTION.search)]
+    for row in rows.tolist():
+        mutators, delayers, time[row] = _webhooks(bytes(annotations[row]))
+        mutated[row], delayed[row] = interner[mutators], interner[delayers]
     return {"mutated_by": mutated, "delayed_by": delayed, "webhook_time": time}
 
 

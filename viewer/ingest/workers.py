@@ -37,7 +37,7 @@ def _batches(blocks: Iterable[tuple[_Tag, Block]], least: int) -> Iterator[tuple
     for tag, block in blocks:
         tags.append(tag)
         batch.append(block)
-        if (size := size + max(len(block.data), SMALLEST_BLOCK)) >= least:
+        if (size := size + max(block.size, SMALLEST_BLOCK)) >= least:
             yield tags, batch
             tags, batch, size = [], [], 0
     if batch:
@@ -106,7 +106,9 @@ class _ByReference:
 
     def __reduce__(self) -> tuple[type, tuple[Block, int]]:
         block = self.block
-        return _ByReference, (replace(block, data=b""), len(block.data)) if block.path else (block, 0)
+        if block.path:
+            return _ByReference, (replace(block, parts=[]), block.size)
+        return _ByReference, (replace(block, parts=[b"".join(block.parts)]), 0)
 
 
 def _decode_each(blocks: list[_ByReference], cut: Cut) -> list[Chunk]:
@@ -118,7 +120,7 @@ def _decode(given: _ByReference, cut: Cut) -> Chunk:
     if block.path and given.missing:
         with block.path.open("rb") as file:
             file.seek(block.offset)
-            block = replace(block, data=file.read(given.missing))
-        if len(block.data) != given.missing:
+            block = replace(block, parts=[file.read(given.missing)])
+        if block.size != given.missing:
             raise OSError(f"{block.path} has shrunk")
     return decode_block(block, cut)

@@ -1,7 +1,7 @@
 """Applies the dialects to a record.
 
 A log has few distinct combinations of keys, logger and message, so the choice of dialect and phrase is
-made once for each, as a `_Plan`. What remains per record is to pick a few values out of its fields.
+made once for each, as a `_Match`. What remains per record is to pick a few values out of its fields.
 """
 
 import re
@@ -66,8 +66,8 @@ class MessageFields(NamedTuple):
     statements: str  # see `unpack_statements`
 
 
-def _message_fields(plan: "_Plan", level: int, slots: Mapping[str, Any]) -> MessageFields:
-    message, mark = plan.message, plan.mark
+def _message_fields(plan: "_Plan", message: str, level: int, slots: Mapping[str, Any]) -> MessageFields:
+    mark = plan.mark
     kind, error = _kind(slots.get("kind")), _text(slots.get("error"))
     if not error and (level == Level.ERROR or mark == Mark.ERROR or API_ERROR.search(message)):
         error = message
@@ -219,7 +219,7 @@ _Sources = dict[str, tuple[str, ...]]  # by slot, the fields that may fill it
 _Compile = Callable[[str], Any]
 
 
-class _Phrase(NamedTuple):
+class _Phrase(Struct, eq=False):
     dialect: str
     pattern: str
     compile: _Compile
@@ -243,17 +243,23 @@ class _Rule(Struct, eq=False):
 
 
 class _Plan(Struct, eq=False):
+    """For the records with some keys that fit one rule and one phrase."""
+
     rule: _Rule
     dialect: str
     keys: tuple[str, ...]
-    message: str
     mark: Mark
     is_conflict: bool
-    constants: Mapping[str, str]
     fields: Mapping[str, str]  # by slot
     slots: tuple[str, ...]  # those that do not name the object
     pick: Callable[[Fields], Any]  # their values
     by_kind: bool  # whether the field named after the kind may hold the object
+
+
+class _Match(Struct, eq=False, gc=False):
+    plan: _Plan
+    message: str
+    constants: Mapping[str, str]  # by slot, what the rule states and what the patterns caught
 
 
 _trusted_pattern: Final = cache(lambda pattern: re.compile(pattern, re.DOTALL))  # several times as fast to call as RE2
@@ -281,6 +287,7 @@ class Interpreter:
         self._rules.append(_Rule("", Rule(), _trusted_pattern, {"error": ERROR_FIELDS}, {}, before + after))
         self._choice = choice
         self.unpacked = frozenset(field for dialect, _ in dialects for field in dialect.unpack)
+        self._match = lru_cache(4096)(self._new_match)
         self._plan = lru_cache(4096)(self._new_plan)
         self._candidates = lru_cache(4096)(self._find_candidates)
 
@@ -293,12 +300,12 @@ class Interpreter:
     def message_fields_and_locator(self, entry: Entry) -> tuple[MessageFields, ObjectLocator]:
         message = entry.message[:LONGEST_COLUMN_TEXT]
         said = message_of(entry) if message == _GENERIC_MESSAGE else message
-        plan = self._plan(entry.keys, entry.logger, message, said)
-        values = plan.pick(entry.fields)
+        match = self._match(entry.keys, entry.logger, message, said)
+        values = match.plan.pick(entry.fields)
         try:
-            return _cached_apply(plan, entry.level, values)
+            return _cached_apply(match, entry.level, values)
         except TypeError:  # a list or an object among the values
-            return _apply(plan, entry.level, values)
+            return _apply(match, entry.level, values)
 
     def keys_of_message_fields(self, keys: tuple[str, ...]) -> set[str]:
         """The fields that, beside level, logger and message, can bear on `message_fields_and_locator`."""
@@ -312,19 +319,22 @@ class Interpreter:
             for field in fields
         }
 
-    def _new_plan(self, keys: tuple[str, ...], logger: str, message: str, said: str) -> _Plan:
+    def _new_match(self, keys: tuple[str, ...], logger: str, message: str, said: str) -> _Match:
         rule, constants = next(
             (rule, constants | _groups(found))
-            for rule, pattern, constants in self._candidates(keys, logger)
-            if (found := pattern.search(said))
+            for rule, search, constants in self._candidates(keys, logger)
+            if (found := search(said))
         )
-        dialect, means, sources = rule.dialect, "nothing", rule.sources
         rest = constants.pop(PHRASE_GROUP, said)
         for phrase in rule.phrases:
             if found := phrase.compile(phrase.pattern).match(rest):
-                dialect, means = dialect or phrase.dialect, phrase.means
-                sources, constants = sources | phrase.sources, constants | _groups(found)
-                break
+                return _Match(self._plan(keys, rule, phrase), message, constants | _groups(found))
+        return _Match(self._plan(keys, rule, None), message, constants)
+
+    def _new_plan(self, keys: tuple[str, ...], rule: _Rule, phrase: _Phrase | None) -> _Plan:
+        dialect, means, sources = rule.dialect, "nothing", rule.sources
+        if phrase:
+            dialect, means, sources = dialect or phrase.dialect, phrase.means, sources | phrase.sources
         if not rule.stated.ignore:
             sources = self._corrected(sources, keys)
         fields = {slot: field for slot, names in sources.items() for field in reversed(names) if field in keys}
@@ -333,10 +343,8 @@ class Interpreter:
             rule,
             dialect,
             keys,
-            message,
             Mark.ERROR if means == "conflict" else Mark[means.upper()],
             means == "conflict",
-            constants,
             fields,
             tuple(picked),
             itemgetter(*picked.values()) if picked else lambda _: (),
@@ -354,7 +362,7 @@ class Interpreter:
 
     def _find_candidates(self, keys: tuple[str, ...], logger: str) -> list[tuple[_Rule, Any, dict[str, str]]]:
         return [
-            (rule, rule.compile(rule.stated.message), rule.values | _groups(found))
+            (rule, rule.compile(rule.stated.message).search, rule.values | _groups(found))
             for rule in self._with_fields(keys)
             if (found := rule.compile(rule.stated.logger).search(logger[:300]))
         ]
@@ -404,30 +412,34 @@ def _rule(dialect: Dialect, rule: Rule, compile: _Compile, before: list[_Phrase]
     return _Rule(dialect.name, rule, compile, sources, values, first + own + after)
 
 
-def _apply(plan: _Plan, level: int, values: Any) -> tuple[MessageFields, ObjectLocator]:
-    picked = zip(plan.slots, (values,) if len(plan.slots) == 1 else values, strict=True)
-    slots = {**plan.constants, **{slot: value for slot, value in picked if value not in (None, "")}}
-    message_fields = _message_fields(plan, level, slots)
-    return message_fields, _locator(plan, message_fields.kind or message_fields.controller)
+def _apply(match: _Match, level: int, values: Any) -> tuple[MessageFields, ObjectLocator]:
+    plan, slots = match.plan, dict(match.constants)
+    for slot, value in zip(plan.slots, (values,) if len(plan.slots) == 1 else values, strict=True):
+        if value not in (None, ""):
+            slots[slot] = value
+    fields = _message_fields(plan, match.message, level, slots)
+    return fields, _locator(plan, fields.kind or fields.controller, *map(match.constants.get, _SUBJECT_SLOTS))
 
 
 _cached_apply: Final = lru_cache(4096)(_apply)
 
 
-def _locator(plan: _Plan, kind: str) -> ObjectLocator:
-    field, fixed = plan.fields.get, plan.constants.get
+@lru_cache(4096)
+def _locator(plan: _Plan, kind: str, *fixed: str | None) -> ObjectLocator:
+    """`fixed`: what the message itself gives for each of `_SUBJECT_SLOTS`."""
+    field, (key, namespace, name, reconcile_id) = plan.fields.get, fixed
     by_kind = (kind, kind[:1].lower() + kind[1:], kind.lower()) if plan.by_kind else ()
     # slog's text handler flattens the object into `Kiln.name` and `Kiln.namespace`.
-    flattened = next((key for key in by_kind if f"{key}.name" in plan.keys), None)
+    flattened = next((each for each in by_kind if f"{each}.name" in plan.keys), None)
     return ObjectLocator(
-        tuple([key for key in (*by_kind, field("object")) if key and key in plan.keys]),
-        fixed("object", ""),
+        tuple([each for each in (*by_kind, field("object")) if each and each in plan.keys]),
+        key or "",
         f"{flattened}.namespace" if flattened else field("namespace"),
-        fixed("namespace", ""),
+        namespace or "",
         f"{flattened}.name" if flattened else field("name"),
-        fixed("name", ""),
+        name or "",
         field("reconcile_id"),
-        fixed("reconcile_id", ""),
+        reconcile_id or "",
         plan.rule.stated.needs_namespace,
     )
 

@@ -1,8 +1,9 @@
 """Cuts a source into blocks that can be decoded apart from each other, in any process."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Final
 
@@ -26,13 +27,21 @@ _LONGEST_PASTE: Final = 256 * 1024  # bytes; more than a chat or a tracker takes
 
 @dataclass(frozen=True)
 class Block:
-    data: bytes
+    parts: Sequence[bytes | memoryview]  # joined only when needed, as a worker reads them from `path` itself
     path: Path | None = None  # with `offset`: where the very same bytes lie on disk
     offset: int = 0
     numbers: list[int] | None = None  # of converted lines, in the source and from 0
     too_long: bool = False  # `data` is only the start of a line
     is_saved: bool = False  # it holds the records of a saved investigation
     dialects: DialectChoice = DialectChoice()  # noqa: RUF009 (it is frozen)
+
+    @cached_property
+    def data(self) -> bytes:
+        return b"".join(self.parts)
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.parts))
 
 
 def blocks_of(stream: Stream, may_cut: _CutTest) -> Iterator[Block]:
@@ -58,7 +67,7 @@ def _without_markup(blocks: Iterator[Block]) -> Iterator[Block]:
     for block in blocks:
         if has_markup is None:
             has_markup = without_markup(start := block.data[:_LONGEST_PASTE]) != start
-        yield replace(block, data=without_markup(block.data), path=None) if has_markup else block
+        yield replace(block, parts=[without_markup(block.data)], path=None) if has_markup else block
 
 
 def _cut(stream: Stream, may_cut: _CutTest) -> Iterator[Block]:
@@ -68,18 +77,21 @@ def _cut(stream: Stream, may_cut: _CutTest) -> Iterator[Block]:
         held.append(piece)
         if (size := size + len(piece)) < wanted:
             continue
-        data = b"".join(held)
-        end = _place_to_cut(data, may_cut)
+        # The first line of a piece is seldom whole.
+        if not (end := _late_record(piece, may_cut, piece.find(b"\n") + 1)):
+            held = [piece := b"".join(held)]
+            end = _place_to_cut(piece, may_cut)
         if end:
-            yield Block(data[:end], stream.path, offset)
+            yield (block := Block([*held[:-1], memoryview(piece)[:end]], stream.path, offset))
+            offset += block.size
         elif size > LONGEST_LINE:
-            yield Block(data[:_SHOWN_OF_LONG_LINE], too_long=True)
-            passed, data = _skip_line(stream.pieces)
+            yield Block([piece[:_SHOWN_OF_LONG_LINE]], too_long=True)
+            passed, piece = _skip_line(stream.pieces)
             offset += size + passed
-        held, offset, size = [data[end:]], offset + end, len(data) - end
+        held, size = [piece[end:]], len(piece) - end
         wanted = max(PIECE, min(2 * size, LONGEST_LINE + 1))
     if size:
-        yield Block(b"".join(held), stream.path, offset)
+        yield Block(held, stream.path, offset)
 
 
 def _skip_line(pieces: Iterator[bytes]) -> tuple[int, bytes]:
@@ -92,17 +104,24 @@ def _skip_line(pieces: Iterator[bytes]) -> tuple[int, bytes]:
     return passed, b""
 
 
-def _place_to_cut(data: bytes, may_cut: _CutTest) -> int:
-    """The start of a late record, so that none is cut in two; 0 to ask for more data."""
-    last = end = data.rfind(b"\n") + 1
+def _late_record(data: bytes, may_cut: _CutTest, first: int = 0) -> int:
+    """Where a record starts, after the line that starts at `first`; 0 if none of the last lines is plainly such."""
+    end = data.rfind(b"\n") + 1
     for _ in range(_LONGEST_RECORD):
         start = data.rfind(b"\n", 0, max(end - 1, 0)) + 1
-        if not start:
+        if start <= first:
             break
         before = data[data.rfind(b"\n", 0, start - 1) + 1 : start]
         if max(len(before), end - start) > 8 * PIECE or may_cut(before, data[start:end]):
             return start
         end = start
+    return 0
+
+
+def _place_to_cut(data: bytes, may_cut: _CutTest) -> int:
+    """The start of a late record, so that none is cut in two; 0 to ask for more data."""
+    if start := _late_record(data, may_cut):
+        return start
     # In indented JSON, the first brace on a line of its own shows how the others at its level look.
     for brace, _ in zip(_LONE_BRACE.finditer(data, 0, PIECE // 16), range(3), strict=False):
         again = data.rfind(b"\n" + brace[0]) + 1
@@ -110,7 +129,7 @@ def _place_to_cut(data: bytes, may_cut: _CutTest) -> int:
             return again
         if len(data) < LONGEST_LINE // 2:
             return 0
-    return last
+    return data.rfind(b"\n") + 1
 
 
 def _gather(lines: NumberedLines) -> Iterator[Block]:
@@ -120,7 +139,7 @@ def _gather(lines: NumberedLines) -> Iterator[Block]:
         numbers.append(number)
         data += line.encode(errors="replace") + b"\n"
         if len(data) >= PIECE:
-            yield Block(bytes(data), numbers=numbers)
+            yield Block([bytes(data)], numbers=numbers)
             numbers, data = [], bytearray()
     if numbers:
-        yield Block(bytes(data), numbers=numbers)
+        yield Block([bytes(data)], numbers=numbers)

@@ -73,9 +73,10 @@ def _checked(pieces: Iterator[bytes], stream: Stream, head: str, is_utf8: bool) 
     decoder = webencodings.IncrementalDecoder(webencodings.UTF8, errors="strict")
     try:
         for piece in pieces:
+            is_ascii = is_utf8 and piece.isascii()  # now, while it is in the processor's cache
             yield piece
             # Of ASCII, only the start can be amiss, after a character that the piece before has left unfinished.
-            decoder.decode(piece[:_LONGEST_CHARACTER] if is_utf8 and piece.isascii() else piece)
+            decoder.decode(piece[:_LONGEST_CHARACTER] if is_ascii else piece)
         decoder.decode(b"", final=True)
     except UnicodeDecodeError as error:
         yield from pieces
