@@ -69,9 +69,24 @@ def test_audit_events_with_bodies_agree_by_line_and_by_column(monkeypatch):
         assert is_fast_and_agrees(RECORDED["audit.log"])
 
 
+@pytest.mark.parametrize("prefix", ["", "2026-03-04T10:15:00.6Z stderr F "])
+def test_small_logs_that_are_decoded_together_each_get_their_own_rows(prefix):
+    chance = random.Random(0)
+    logs = [[prefix + some_klog(chance, some_fields(chance)) for _ in range(size)] for size in (51, 70, 60)]
+    blocks = [as_block(lines) for lines in logs]
+    apart = [content(decoding.decode_block(block, Cut())) for block in blocks]
+    with mock.patch.object(decoding, "decode_block", None):
+        assert list(map(content, decoding.decode_blocks(blocks, Cut()))) == apart
+    for odd in (as_block([prefix + zap()] * 60), as_block([prefix + f"{KLOG} " * 9]), Block([KLOG.encode()])):
+        assert list(map(content, decoding.decode_blocks([odd, *blocks], Cut()))) == [
+            content(decoding.decode_block(odd, Cut())),
+            *apart,
+        ]
+
+
 def test_a_garbled_runtime_stamp_leaves_the_fast_path_quietly():
     line = b'2026-03-04T101::500.061728394Z stderr F {"level":"info","ts":"2026-03-04T10:15:00Z","msg":"Hello"}\n'
-    assert decoding.cri_logs(Texts.of([line]), INTERPRETER) is None
+    assert decoding.cri_logs(Texts.of([line]), INTERPRETER, True) is None
 
 
 @pytest.mark.parametrize(

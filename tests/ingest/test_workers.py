@@ -53,7 +53,7 @@ def test_no_record_is_cut_between_blocks(text, request):
 
 def test_workers_give_the_same_recording(folder, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(workers, "decode_block", None)  # so that this process cannot step in
+        patch.setattr(workers, "decode_blocks", None)  # so that this process cannot step in
         apart = read_paths(folder)
     monkeypatch.setattr(intake, "available_workers", lambda: 0)
     here = read_paths(folder)
@@ -70,7 +70,7 @@ def test_a_worker_that_fails_leaves_its_blocks_to_the_parent(folder, monkeypatch
 
 def test_workers_that_were_started_early_do_the_reading(folder, monkeypatch):
     monkeypatch.setattr(processes, "available_workers", lambda: 2)
-    monkeypatch.setattr(workers, "decode_block", None)
+    monkeypatch.setattr(workers, "decode_blocks", None)
     with processes.workers_started_early(workers.__name__):
         monkeypatch.setattr(processes, "_command", lambda: ["no-such-program"])
         assert len(read_paths(folder).logs) == 30

@@ -1,9 +1,11 @@
 """The command line. It starts quickly, because each command imports what it needs only when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Final
 
@@ -33,6 +35,7 @@ _NEWER_COMMANDS: Final = {
 }
 _COMMANDS: Final = {"report": report, "why": why, "compare": compare, **_NEWER_COMMANDS}
 _READING_COMMANDS: Final = (report, why, why_not, compare, save)
+_COLLECTED_AFTER: Final = 20_000  # new objects
 _INTERRUPTED: Final = 130  # as shells report it
 _DEBUG_VARIABLE: Final = "STORMSCOPE_DEBUG"
 
@@ -69,14 +72,19 @@ def _dispatch(arguments: list[str]) -> int:
     else:
         command, program = window, "stormscope"
     settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "obj": tuple(_COMMANDS)}
-    with _readers_for(arguments) if command in _READING_COMMANDS else nullcontext():
+    with ExitStack() as stack:
+        if command in _READING_COMMANDS and not {"-f", "--follow"} & {*arguments}:
+            _prepare_for_batch(arguments, stack)
         status: int | None = command.main(arguments, program, standalone_mode=False, **settings)  # type: ignore[call-overload]
     return status or DONE
 
 
-def _readers_for(arguments: list[str]) -> AbstractContextManager[None]:
-    """For large logs, workers start now, and not only once the command has imported all that it needs."""
+def _prepare_for_batch(arguments: list[str], stack: ExitStack) -> None:
+    # Imports and tables leave few cycles, and to look for them at exit alone takes a tenth of a second.
+    stack.callback(gc.set_threshold, *gc.get_threshold())
+    gc.set_threshold(_COLLECTED_AFTER)
+    atexit.register(gc.freeze)
+    # For large logs, workers start now, and not only once the command has imported all that it needs.
     paths = [Path(each) for each in arguments if os.path.exists(each) and not each.endswith(".storm")]  # noqa: PTH110
-    if {"-f", "--follow"} & {*arguments} or not scratch.reaches(paths, WORTH_WORKERS):
-        return nullcontext()
-    return workers_started_early("viewer.ingest.workers")
+    if scratch.reaches(paths, WORTH_WORKERS):
+        stack.enter_context(workers_started_early("viewer.ingest.workers"))

@@ -74,6 +74,15 @@ class Draft:
         ):
             column.reverse()
 
+    def part(self, start: int, end: int) -> "Draft":
+        """These records, of a draft that holds only `columns`."""
+        assert self.columns
+        rows, coded = slice(start, end), self.columns[2:]
+        columns = LogColumns(np.arange(end - start), self.columns.stamps[:, rows], *(each.take(rows) for each in coded))
+        return Draft(
+            columns=columns, captured=None if self.captured is None else self.captured[rows], formats=self.formats
+        )
+
     def rows(self, interner: Interner) -> Rows:
         skipped, audit, watch = NO_ROWS.skipped, NO_ROWS.audit, NO_ROWS.watch
         if self.skipped:

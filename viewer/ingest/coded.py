@@ -29,7 +29,7 @@ class Coded(Generic[_T]):
         used, codes = renumbered(self.codes, len(self.values))
         return Coded(list(map(self.values.__getitem__, used.tolist())), codes)
 
-    def take(self, rows: Array) -> "Coded[_T]":
+    def take(self, rows: Array | slice) -> "Coded[_T]":
         return Coded(self.values, self.codes[rows]).as_they_come()
 
     def mapped(self, function: Callable[[_T], Any]) -> "Coded[Any]":

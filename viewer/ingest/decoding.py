@@ -5,7 +5,9 @@ give the same rows as `LineReader`, and None for a block that needs it.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Final
 
 import numpy as np
@@ -14,6 +16,7 @@ from viewer.ingest.assembly import TEST_OUTPUT, Draft, RecordAssembler
 from viewer.ingest.audit import BAD_EVENT, decode_event, decode_events
 from viewer.ingest.dialects.interpretation import Interpreter, interpreter_of
 from viewer.ingest.encodings.members import split_members
+from viewer.ingest.encodings.multiline import LINES_OF_A_RUN_ON_PASTE
 from viewer.ingest.envelopes import CRI
 from viewer.ingest.go_tests import TestMark
 from viewer.ingest.limits import LONGEST_LINE, MEGABYTE
@@ -53,16 +56,44 @@ class Chunk:
 
 
 def decode_block(block: Block, cut: Cut) -> Chunk:
-    lines = Texts.lines_in(block.data)
-    interpreter = interpreter_of(block.dialects)
+    lines, interpreter = Texts.lines_in(block.data), interpreter_of(block.dialects)
     if block.is_saved:
         return _assembled(block, read_saved(lines.take(np.arange(len(lines))), interpreter), 0, cut)
-    draft = None if block.too_long else long_events(lines) or plain_watch(lines) or plain_records(lines, interpreter)
-    if draft:
-        return _chunk(block, draft, lines, np.arange(len(lines)), len(lines), cut, verbatim=True)
-    if unwrapped := None if block.too_long else cri_logs(lines, interpreter):
-        return _chunk(block, *unwrapped, np.arange(len(lines)), len(lines), cut, verbatim=False)
-    return _assembled(block, _read_line_by_line(block, interpreter), len(lines), cut)
+    if block.too_long or not (plain := _plain(lines, interpreter, len(lines) > LINES_OF_A_RUN_ON_PASTE)):
+        return _assembled(block, _read_line_by_line(block, interpreter), len(lines), cut)
+    return _plain_chunk(block, *plain, cut)
+
+
+def decode_blocks(blocks: Sequence[Block], cut: Cut) -> list[Chunk]:
+    """As `decode_block` on each. Small logs that are alike are read in one go, which shares the fixed costs."""
+    return _decode_together(blocks, cut) or [decode_block(block, cut) for block in blocks]
+
+
+def _decode_together(blocks: Sequence[Block], cut: Cut) -> list[Chunk] | None:
+    if len(blocks) < 2 or len({block.dialects for block in blocks}) > 1:
+        return None
+    if any(block.is_saved or block.too_long or not block.data.endswith(b"\n") for block in blocks):
+        return None
+    lines = Texts.lines_in(b"".join(block.data for block in blocks))
+    bounds = np.searchsorted(lines.bounds, np.cumsum([0, *(block.size for block in blocks)]))
+    plain = _plain(lines, interpreter_of(blocks[0].dialects), np.diff(bounds).min() > LINES_OF_A_RUN_ON_PASTE)
+    if not plain or not plain[0].columns or len(plain[0].formats) > 1:
+        return None
+    return [
+        _plain_chunk(block, plain[0].part(start, end), plain[1].part(start, end), cut)
+        for block, (start, end) in zip(blocks, pairwise(bounds.tolist()), strict=True)
+    ]
+
+
+def _plain(lines: Texts, interpreter: Interpreter, may_be_text: bool) -> tuple[Draft, Texts] | None:
+    """The record on each line, and its text. `may_be_text`: the lines are too many to be a paste that ran together."""
+    if draft := long_events(lines) or plain_watch(lines) or plain_records(lines, interpreter, may_be_text):
+        return draft, lines
+    return cri_logs(lines, interpreter, may_be_text)
+
+
+def _plain_chunk(block: Block, draft: Draft, texts: Texts, cut: Cut) -> Chunk:
+    return _chunk(block, draft, texts, np.arange(len(texts)), len(texts), cut, verbatim=draft.captured is None)
 
 
 def _assembled(block: Block, assembler: RecordAssembler, line_count: int, cut: Cut) -> Chunk:
@@ -132,12 +163,12 @@ def long_events(lines: Texts) -> Draft | None:
     return Draft(event_records=list(range(len(lines))), events=events, formats={((), "audit JSON"): None})
 
 
-def plain_records(lines: Texts, interpreter: Interpreter) -> Draft | None:
+def plain_records(lines: Texts, interpreter: Interpreter, may_be_text: bool) -> Draft | None:
     if not (members := split_members(lines)):
         return None
     if events := decode_events(members):
         return Draft(event_records=list(range(len(lines))), event_columns=events, formats={((), "audit JSON"): None})
-    return plain_logs(lines, members, interpreter)
+    return plain_logs(lines, members, interpreter, may_be_text)
 
 
 def plain_watch(lines: Texts) -> Draft | None:
@@ -150,7 +181,7 @@ def plain_watch(lines: Texts) -> Draft | None:
     return Draft(watch_records=list(range(len(lines))), watched=watched, formats={((), STREAM): None})
 
 
-def cri_logs(lines: Texts, interpreter: Interpreter) -> tuple[Draft, Texts] | None:
+def cri_logs(lines: Texts, interpreter: Interpreter, may_be_text: bool) -> tuple[Draft, Texts] | None:
     """The records, and their texts without the runtime's prefix."""
     if not _WHOLE_CRI_LINE.match(b"\n" + lines[0]):
         return None
@@ -161,7 +192,7 @@ def cri_logs(lines: Texts, interpreter: Interpreter) -> tuple[Draft, Texts] | No
     texts = Texts.lines_in(b"\n".join(parts[2::2]))
     if (captured == NONE).any() or len(texts) < len(lines) or not (members := split_members(texts)):
         return None
-    if not (draft := plain_logs(texts, members, interpreter)):
+    if not (draft := plain_logs(texts, members, interpreter, may_be_text)):
         return None
     draft.captured, draft.formats = captured, {((CRI.name,), style): None for _, style in draft.formats}
     return draft, texts

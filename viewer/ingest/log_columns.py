@@ -17,7 +17,6 @@ from viewer.ingest.dialects.interpretation import InterpretedRecord, Interpreter
 from viewer.ingest.encodings.entry import Entry, entry_of, layout_of
 from viewer.ingest.encodings.json_text import parse_record
 from viewer.ingest.encodings.members import HEAD, TIME, Members, Shape, Syntax
-from viewer.ingest.encodings.multiline import LINES_OF_A_RUN_ON_PASTE
 from viewer.ingest.encodings.text import decode_klog, decode_text
 from viewer.ingest.envelopes import BARE, UNAMBIGUOUS_PREFIXES, is_own_record, may_carry_line
 from viewer.ingest.sources.charsets import clean_lines
@@ -46,7 +45,7 @@ class _Naming(NamedTuple):
     reconcile_id: int = NONE  # its place
 
 
-def plain_logs(lines: Texts, members: Members, interpreter: Interpreter) -> Draft | None:
+def plain_logs(lines: Texts, members: Members, interpreter: Interpreter, may_be_text: bool) -> Draft | None:
     """None if the block needs the general way."""
     plans = [plan for shape in members.shapes if (plan := _plan(shape, interpreter))]
     if len(plans) < len(members.shapes) or (values := members.parsed_values()) is None:
@@ -54,7 +53,7 @@ def plain_logs(lines: Texts, members: Members, interpreter: Interpreter) -> Draf
     message, leaders = members.grouped(members.shape, [plan.message for plan in plans])
     entries = []
     for line in lines.take(leaders):
-        if not (entry := _entry(line, may_be_text=len(lines) > LINES_OF_A_RUN_ON_PASTE)):
+        if not (entry := _entry(line, may_be_text)):
             return None
         entries.append(entry)
     stamps = _stamps(members, values, plans, Coded(entries, message))

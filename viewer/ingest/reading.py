@@ -80,7 +80,10 @@ def assemble(
     gathered, dated = [gathered[index] for index in order], [dated[index] for index in order]
     whole = _with_watch_times(gathered, [_oldest_first(_without_outliers(rows, interner)) for rows in dated], interner)
     within_cut = [apply_cut(rows, options.cut, interner) for rows in whole]
-    within_cut = [replace(rows, watch=within(rows.watch, replace(options.cut, since=since))) for rows in within_cut]
+    watch_cut = replace(options.cut, since=since)
+    within_cut = [
+        replace(rows, watch=within(rows.watch, watch_cut)) if len(rows.watch) else rows for rows in within_cut
+    ]
     unique = without_copies(within_cut, interner)
     if not any(rows.count() for rows in unique):
         raise InputError("No record lies within the time and the namespaces that were asked for.")
@@ -105,7 +108,9 @@ def assemble(
         raise InputError("Metrics have no times and name no objects. Open them together with a log or a recording.")
     watched = watch_tables(rows.watch, interner, since)
     tables = logs, statements, rows.audit, skipped, tests
-    recording = Recording(Strings(interner), sources, tuple(passed_over), *tables, store, options.cut, *watched)
+    recording = Recording(
+        Strings.numbered(interner), sources, tuple(passed_over), *tables, store, options.cut, *watched
+    )
     return with_unread(with_absent_fields(recording, options), everything)
 
 

@@ -31,6 +31,10 @@ class Texts:
     def __getitem__(self, number: int) -> bytes:
         return self.data[self.bounds[number] : self.bounds[number + 1]]
 
+    def part(self, start: int, end: int) -> "Texts":
+        bounds = self.bounds[start : end + 1]
+        return Texts(self.data[bounds[0] : bounds[-1]], bounds - bounds[0])
+
     def take(self, numbers: Array) -> list[bytes]:
         data, starts, ends = self.data, self.bounds[numbers].tolist(), self.bounds[1:][numbers].tolist()
         return [data[start:end] for start, end in zip(starts, ends, strict=True)]

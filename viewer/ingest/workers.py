@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from queue import SimpleQueue
 from typing import Any, Final, TypeVar
 
-from viewer.ingest.decoding import Chunk, decode_block
+from viewer.ingest.decoding import Chunk, decode_blocks
 from viewer.ingest.sources.blocks import Block
 from viewer.model.inputs import Cut
 from viewer.processes import LOST, Child, Receive, Send
@@ -19,13 +19,13 @@ _Tag = TypeVar("_Tag")
 _Result = TypeVar("_Result")
 
 SMALLEST_BLOCK: Final = 64 * 1024  # bytes; a smaller one takes as long
-_JOB: Final = 1 << 20  # bytes; small files go to a worker together
+_JOB: Final = 1 << 20  # bytes; small files are decoded together
 _JOBS_AHEAD: Final = 3  # per worker
 
 
 def decode_all(blocks: Iterable[tuple[_Tag, Block]], cut: Cut, workers: int) -> Generator[tuple[_Tag, Chunk]]:
     """Chunks in the order of the blocks; close it to end early."""
-    jobs = ((tags, (list(map(_ByReference, own)), cut)) for tags, own in _batches(blocks, _JOB if workers else 0))
+    jobs = ((tags, (list(map(_ByReference, own)), cut)) for tags, own in _batches(blocks, _JOB))
     with closing(in_order(_decode_each, jobs, workers)) as results:
         for tags, chunks in results:
             yield from zip(tags, chunks, strict=True)
@@ -112,10 +112,10 @@ class _ByReference:
 
 
 def _decode_each(blocks: list[_ByReference], cut: Cut) -> list[Chunk]:
-    return [_decode(block, cut) for block in blocks]
+    return decode_blocks(list(map(_read_again, blocks)), cut)
 
 
-def _decode(given: _ByReference, cut: Cut) -> Chunk:
+def _read_again(given: _ByReference) -> Block:
     block = given.block
     if block.path and given.missing:
         with block.path.open("rb") as file:
@@ -123,4 +123,4 @@ def _decode(given: _ByReference, cut: Cut) -> Chunk:
             block = replace(block, parts=[file.read(given.missing)])
         if block.size != given.missing:
             raise OSError(f"{block.path} has shrunk")
-    return decode_block(block, cut)
+    return block

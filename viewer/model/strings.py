@@ -1,7 +1,7 @@
 """Interned strings, so that a text column is an array of integers."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,6 +15,13 @@ class Strings:
     def __init__(self, texts: Iterable[str] = ("",)) -> None:
         self._texts = list(texts)
         self._ids: dict[str, int] = {}
+
+    @classmethod
+    def numbered(cls, ids: dict[str, int]) -> Self:
+        """Takes over a dictionary whose ids count up from 0."""
+        strings = cls(ids)
+        strings._ids = ids
+        return strings
 
     def __getitem__(self, text_id: int | np.integer[Any]) -> str:
         return self._texts[text_id]

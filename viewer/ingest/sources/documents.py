@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any, Final
 
-import yaml
-
 from viewer.ingest.encodings.entry import Fields
 from viewer.ingest.encodings.json_text import parse_json, to_json
 from viewer.ingest.limits import DEEPEST_DOCUMENT, LONGEST_LINE
@@ -130,29 +128,9 @@ def _from_yaml(lines: NumberedLines) -> NumberedLines:
 
 def _yaml_document(lines: list[tuple[int, str]]) -> NumberedLines:
     """One line of JSON; or else the lines as they are, to be skipped."""
-    text = "\n".join(line for _, line in lines)
-    try:
-        document = yaml.load(text, _Loader) if len(text) < LONGEST_LINE and _is_bounded(text) else None
-    except (yaml.YAMLError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        document = None
-    if isinstance(document, dict | list) and (as_json := to_json(document)):
-        yield lines[0][0], as_json
+    from viewer.ingest.sources.yaml_text import as_json  # most runs never need a YAML parser
+
+    if converted := as_json("\n".join(line for _, line in lines)):
+        yield lines[0][0], converted
     else:
         yield from lines
-
-
-def _is_bounded(text: str) -> bool:
-    """No export has aliases or deep nesting, and either can make a small document endless."""
-    depth = 0
-    for event in yaml.parse(text, _Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > DEEPEST_DOCUMENT or isinstance(event, yaml.AliasEvent):
-            return False
-    return True
-
-
-class _Loader(yaml.CSafeLoader):
-    """Leaves times as the text that they are."""
-
-
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
