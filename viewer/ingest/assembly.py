@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import chain, count
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 
@@ -77,7 +77,8 @@ class Draft:
     def part(self, start: int, end: int) -> "Draft":
         """These records, of a draft that holds only `columns`."""
         assert self.columns
-        rows, coded = slice(start, end), self.columns[2:]
+        rows = slice(start, end)
+        coded: tuple[Coded[Any], ...] = self.columns[2:]
         columns = LogColumns(np.arange(end - start), self.columns.stamps[:, rows], *(each.take(rows) for each in coded))
         return Draft(
             columns=columns, captured=None if self.captured is None else self.captured[rows], formats=self.formats
