@@ -7,12 +7,13 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from tests.ingest.logs import KLOG, compact, dialect_samples, event, zap
+from tests.ingest.logs import CONSOLE_ERROR, GO_STACK, KLOG, compact, dialect_samples, event, zap
 from tests.samples import sample_texts
 from viewer.ingest import decoding
 from viewer.ingest.dialects.interpretation import interpreter_of
 from viewer.ingest.encodings.members import Syntax, split_members
 from viewer.ingest.encodings.multiline import LINES_OF_A_RUN_ON_PASTE
+from viewer.ingest.log_columns import plain_lines
 from viewer.ingest.sources.blocks import Block
 from viewer.ingest.store import PagedStore
 from viewer.ingest.texts import Texts
@@ -44,6 +45,14 @@ def as_block(lines):
     return Block([(line if isinstance(line, bytes) else line.encode()) + b"\n" for line in lines])
 
 
+def line_by_line(block):
+    with (
+        mock.patch.object(decoding, "_plain", return_value=None),
+        mock.patch("viewer.ingest.lines.plain_lines", return_value={}),
+    ):
+        return content(decoding.decode_block(block, Cut()))
+
+
 def is_fast_and_agrees(lines):
     """Whether a fast path takes these lines. Fails if it reads them otherwise than the general way does."""
     block = as_block(lines)
@@ -52,9 +61,7 @@ def is_fast_and_agrees(lines):
             fast = decoding.decode_block(block, Cut())
         except NotImplementedError:
             return False
-    declining = dict.fromkeys(["long_events", "plain_records", "cri_logs"], lambda *_: None)
-    with mock.patch.multiple(decoding, **declining):
-        assert content(fast) == content(decoding.decode_block(block, Cut())), lines
+    assert content(fast) == line_by_line(block), lines
     return True
 
 
@@ -233,6 +240,27 @@ def test_a_mangled_line_after_its_original_agrees_or_takes_the_general_way(seed)
     for lines, others in [(some_log(chance), ENOUGH) for _ in range(4)] + [(some_events(chance), []) for _ in range(4)]:
         taken += [is_fast_and_agrees([*others, line, mangled(chance, line)]) for line in lines]
     assert 0.1 < np.mean(taken) < 0.9
+
+
+OTHER_LINES = [
+    *([line] for line in ("", "Error: cold", "2026-03-04T10:15:00Z\tnothing", '{"no":"record"}', compact(event()))),
+    *([line] for line in (zap(ts="soon"), zap() + " ", f"\x1b[31m{KLOG}", f"[pod/a/b] {zap()}", f"  {KLOG}")),
+    [compact({"severity": "INFO", "timestamp": STAMPS[0], "pid": "1", "message": '"Reconciling" name="k1"'})],
+    [CONSOLE_ERROR, *GO_STACK],
+    [f"{KLOG} err=<", "\tcold", f"\t{KLOG}", " >"],
+    json.dumps(json.loads(zap()), indent=2).splitlines(),
+]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_records_between_other_lines_are_read_by_column_and_agree(seed):
+    chance = random.Random(seed)
+    for _ in range(6):
+        records = [*some_log(chance), *some_log(chance), *ENOUGH[:10]]
+        lines = [line for record in records for line in [record, *chance.choice(OTHER_LINES + [[]] * 20)]]
+        assert len(plain_lines(list(enumerate(lines)), INTERPRETER)) >= len(records)
+        for block in map(as_block, (lines, lines[::-1], [*lines, mangled(chance, records[0])])):
+            assert content(decoding.decode_block(block, Cut())) == line_by_line(block)
 
 
 def test_stamps_by_column_are_those_of_one_at_a_time():

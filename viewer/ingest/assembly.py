@@ -27,6 +27,8 @@ from viewer.model.recording import Level, SkippedLines
 from viewer.model.table import NONE, Array
 from viewer.model.units import MILLISECOND, SECOND
 
+PlainLine = tuple[str, Stamp, InterpretedRecord]  # with its encoding
+
 
 class LogColumns(NamedTuple):
     """Log records by column. The values of each are in the order of their first rows."""
@@ -191,14 +193,18 @@ class RecordAssembler:
         self._streams: dict[tuple[str, str], _Stream] = {}
 
     def add_log(self, number: int, text: str, wrapping: Wrapping, entry: Entry, stamp: Stamp) -> None:
+        self.add_interpreted(number, text, wrapping, (entry.encoding, stamp, self.interpret(entry)))
+
+    def add_interpreted(self, number: int, text: str, wrapping: Wrapping, line: PlainLine) -> None:
+        encoding, stamp, interpreted = line
         stream, draft = self._resolved(wrapping), self.draft
         bare = text.lstrip()
         stream.row, stream.indent = len(draft.interpreted), text[: len(text) - len(bare)]
         draft.log_records.append(self._record(number, bare))
         draft.stamps.append(stamp)
-        draft.interpreted.append(self.interpret(entry))
+        draft.interpreted.append(interpreted)
         draft.wrappings.append(wrapping)
-        draft.formats[wrapping.names, entry.encoding] = None
+        draft.formats[wrapping.names, encoding] = None
 
     def add_event(self, number: int, text: str, wrapping: Wrapping, event: Event, form: str) -> None:
         self._resolved(wrapping)

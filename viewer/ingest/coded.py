@@ -1,6 +1,6 @@
 """A column of Python values that holds each of them once, so that work is done per value and not per row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -23,6 +23,9 @@ class Coded(Generic[_T]):
 
     def __getitem__(self, row: int) -> _T:
         return self.values[self.codes[row]]
+
+    def cells(self) -> Iterator[_T]:
+        return map(self.values.__getitem__, self.codes.tolist())
 
     def as_they_come(self) -> "Coded[_T]":
         """With only the values that some row has, in the order of their first rows."""

@@ -6,7 +6,7 @@ from typing import Any, Final
 import numpy as np
 from msgspec.structs import replace
 
-from viewer.ingest.assembly import RecordAssembler, UnparsedLine
+from viewer.ingest.assembly import PlainLine, RecordAssembler, UnparsedLine
 from viewer.ingest.audit import BAD_EVENT, decode_event
 from viewer.ingest.audit_exports import LegacyAudit, as_event
 from viewer.ingest.dialects.interpretation import Interpreter, interpreter_of
@@ -33,6 +33,7 @@ from viewer.ingest.envelopes import (
 )
 from viewer.ingest.go_tests import mark_in_event
 from viewer.ingest.limits import DEEPEST_WRAPPING, DENSEST_JSON, MEGABYTE
+from viewer.ingest.log_columns import plain_lines
 from viewer.ingest.rows import NO_TIME
 from viewer.ingest.sources.charsets import clean_lines, lines_of
 from viewer.ingest.timestamps import MissingTimeParts, runs_backwards
@@ -271,24 +272,28 @@ def read_lines(data: bytes, interpreter: Interpreter) -> RecordAssembler:
     """Every line of a block, the general way."""
     lines, width = rejoined([] if data.isspace() else list(enumerate(clean_lines(data))))
     if len(lines) <= LINES_OF_A_RUN_ON_PASTE:
-        lines = [(number, record) for number, line in lines for record in apart(line)]
-    assembler = _in_likeliest_order(lines, interpreter)
+        lines, plain = [(number, record) for number, line in lines for record in apart(line)], {}
+    else:
+        plain = plain_lines(lines, interpreter)
+    assembler = _in_likeliest_order(lines, plain, interpreter)
     if width and assembler.draft.formats:
         assembler.draft.formats[(), f"wrapped at {width} columns"] = None
     return assembler
 
 
-def _in_likeliest_order(lines: list[tuple[int, str]], interpreter: Interpreter) -> RecordAssembler:
+def _in_likeliest_order(
+    lines: list[tuple[int, str]], plain: dict[int, PlainLine], interpreter: Interpreter
+) -> RecordAssembler:
     """In a log that is newest first, the lines of one record may be upside down too."""
-    reader = _read(lines, interpreter)
+    reader = _read(lines, plain, interpreter)
     assembler, enveloped = reader.assembler, reader.envelope_times
     records = len(assembler.texts) - len(assembler.draft.skipped)
     if records < len(enveloped) and runs_backwards(np.array(enveloped)):
-        upright = _read(lines, interpreter, backwards=True).assembler
+        upright = _read(lines, plain, interpreter, backwards=True).assembler
     elif (
         records < len(lines) and assembler.draft.runs_backwards() and not any(line.strip() == "{" for _, line in lines)
     ):
-        upright = _read(lines[::-1], interpreter).assembler
+        upright = _read(lines[::-1], plain, interpreter).assembler
     else:
         return assembler
     if upright.plausibility() <= assembler.plausibility():
@@ -297,10 +302,15 @@ def _in_likeliest_order(lines: list[tuple[int, str]], interpreter: Interpreter) 
     return upright
 
 
-def _read(lines: list[tuple[int, str]], interpreter: Interpreter, backwards: bool = False) -> LineReader:
+def _read(
+    lines: list[tuple[int, str]], plain: dict[int, PlainLine], interpreter: Interpreter, backwards: bool = False
+) -> LineReader:
     reader = LineReader(interpreter, backwards)
     for number, line in lines:
-        reader.feed(number, line)
+        if known := plain.get(number):
+            reader.assembler.add_interpreted(number, line, BARE, known)
+        else:
+            reader.feed(number, line)
     reader.close()
     return reader
 

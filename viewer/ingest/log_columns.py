@@ -1,30 +1,36 @@
-"""The fast path for a block with one log record on each line: it is read by column, and not by line.
+"""The fast path for log records of one line each: they are read by column, and not one by one.
 
 Lines are grouped twice: by the members that bear on their message, and by those that name their object. Only the first
 line of a group is interpreted, by the code that the general way uses for every line.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import compress, takewhile
+from operator import itemgetter
 from typing import Any, Final, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from viewer.ingest.assembly import Draft, LogColumns
+from viewer.ingest.assembly import Draft, LogColumns, PlainLine
 from viewer.ingest.coded import Coded
 from viewer.ingest.dialects.interpretation import InterpretedRecord, Interpreter, MessageFields, ObjectLocator
 from viewer.ingest.encodings.entry import Entry, entry_of, layout_of
 from viewer.ingest.encodings.json_text import parse_record
-from viewer.ingest.encodings.members import HEAD, TIME, Members, Shape, Syntax
-from viewer.ingest.encodings.text import decode_klog, decode_text
+from viewer.ingest.encodings.members import HEAD, TIME, Members, Shape, Syntax, split_members
+from viewer.ingest.encodings.text import decode_klog, decode_text, has_klog_body
 from viewer.ingest.envelopes import BARE, UNAMBIGUOUS_PREFIXES, is_own_record, may_carry_line
+from viewer.ingest.limits import MEGABYTE
 from viewer.ingest.sources.charsets import clean_lines
 from viewer.ingest.texts import Texts
 from viewer.ingest.timestamps import MissingTimeParts, parse_rfc3339, parse_stamps
 from viewer.model.table import NONE, Array
 
 _ALL: Final = (1 << 63) - 1  # as a mask of members
+_LIKELY_RECORD: Final = re.compile(r'\{".*\}$|[IWEF]\d{4} |\d[^\t]{10,40}\t', re.A)
+_NO_ENTRY: Final = Entry("", None, 0, "", "", {}, ())
 _OWN_ID: Final = "that of each line"  # stands in for the reconcile id, which differs within a group
 
 
@@ -46,36 +52,51 @@ class _Naming(NamedTuple):
 
 
 def plain_logs(lines: Texts, members: Members, interpreter: Interpreter, may_be_text: bool) -> Draft | None:
-    """None if the block needs the general way."""
-    plans = [plan for shape in members.shapes if (plan := _plan(shape, interpreter))]
-    if len(plans) < len(members.shapes) or (values := members.parsed_values()) is None:
+    """None unless every line is a record."""
+    found = _by_column(lines, members, interpreter, lambda line: _entry(line, may_be_text))
+    if not found or (found[0].stamps[0] == NONE).any():
         return None
+    return Draft(columns=found[0], formats={((), encoding): None for encoding in found[1].values})
+
+
+def plain_lines(lines: Sequence[tuple[int, str]], interpreter: Interpreter) -> dict[int, PlainLine]:
+    """By their numbers, those of these clean lines that are records as they stand, whatever lies between them."""
+    likely = [line for line in lines if _LIKELY_RECORD.match(line[1]) and len(line[1]) < MEGABYTE]
+    texts = Texts.of([text.encode(errors="replace") for _, text in likely])
+    members = split_members(texts)
+    if not members or not (found := _by_column(texts, members, interpreter, lambda line: _entry(line) or _NO_ENTRY)):
+        return {}
+    logs, encodings = found
+    interpreted = zip(*(column.cells() for column in logs[2:]), strict=True)
+    records = zip(encodings.cells(), zip(*logs.stamps.tolist(), strict=True), interpreted, strict=True)
+    is_record = encodings.array(bool) & (logs.stamps[0] != NONE)
+    return dict(compress(zip(map(itemgetter(0), likely), records, strict=True), is_record.tolist()))
+
+
+def _by_column(
+    lines: Texts, members: Members, interpreter: Interpreter, entry_in: Callable[[bytes], Entry | None]
+) -> tuple[LogColumns, Coded[str]] | None:
+    """The records and their encodings. None if `entry_in` gives that for a line, or if some value is not valid."""
+    plans = [_plan(shape, interpreter) for shape in members.shapes]
     message, leaders = members.grouped(members.shape, [plan.message for plan in plans])
-    entries = []
-    for line in lines.take(leaders):
-        if not (entry := _entry(line, may_be_text)):
-            return None
-        entries.append(entry)
-    stamps = _stamps(members, values, plans, Coded(entries, message))
-    if (stamps[0] == NONE).any():
+    entries: list[Any] = list(takewhile(bool, map(entry_in, lines.take(leaders))))
+    if len(entries) < len(leaders) or (values := members.parsed_values()) is None:
         return None
+    stamps = _stamps(members, values, plans, Coded(entries, message))
     message_fields, naming = _messages(members, plans, entries, members.shape[leaders].tolist(), interpreter)
     columns = _columns(members, values, Coded(message_fields, message), Coded(naming.values, naming.codes[message]))
-    logs = LogColumns(np.arange(len(lines)), stamps, *columns)
-    return Draft(columns=logs, formats={((), entry.encoding): None for entry in entries})
+    return LogColumns(np.arange(len(lines)), stamps, *columns), Coded([entry.encoding for entry in entries], message)
 
 
 @lru_cache(1024)
-def _plan(shape: Shape, interpreter: Interpreter) -> _Plan | None:
-    if shape.syntax == Syntax.UNSPLIT:
-        return _Plan(NONE, _ALL, True)
+def _plan(shape: Shape, interpreter: Interpreter) -> _Plan:
     keys = shape.keys if shape.syntax == Syntax.JSON else shape.keys[HEAD + 1 :]
-    if None in keys:
-        return None
+    if shape.syntax == Syntax.UNSPLIT or None in keys:
+        return _Plan(NONE, _ALL, True)
     if shape.syntax == Syntax.JSON:
         layout = layout_of(keys)
         if not is_own_record(keys) or not layout.time:
-            return None
+            return _Plan(NONE, 0, True)  # the first line will show that none is a record
         time = keys.index(layout.time) if keys.count(layout.time) == 1 else NONE
         message = shape.mask({layout.message, layout.level, layout.logger})
     else:
@@ -85,12 +106,14 @@ def _plan(shape: Shape, interpreter: Interpreter) -> _Plan | None:
     return _Plan(time, message | shape.mask(interpreter.keys_of_message_fields(keys)), False)
 
 
-def _entry(line: bytes, may_be_text: bool) -> Entry | None:
+def _entry(line: bytes, may_be_text: bool = True) -> Entry | None:
     """The record, if the line is one as it stands and with no envelope."""
     if line.startswith(b"{"):
         fields = parse_record(line)
         entry = entry_of(fields) if fields and is_own_record(tuple(fields)) else None
-        return entry if entry and entry.fields is fields and not may_carry_line(entry) else None
+        return (
+            entry if entry and entry.fields is fields and not (may_carry_line(entry) or has_klog_body(fields)) else None
+        )
     text = clean_lines(line)[0]
     # The line is kept as it is, so it must have needed no cleaning.
     if not may_be_text or text.encode(errors="replace") != line.rstrip(b"\r\n"):
