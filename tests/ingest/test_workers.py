@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import psutil
 import pytest
 
 from tests.ingest.logs import CONSOLE_ERROR, GO_STACK, compact, event, read_files, read_paths, texts, zap
-from viewer import processes
+from viewer import cli, processes
 from viewer.ingest import intake, read, workers
 from viewer.ingest.sources import blocks, stream
 from viewer.model.inputs import Options
@@ -74,6 +75,14 @@ def test_workers_that_were_started_early_do_the_reading(folder, monkeypatch):
     with processes.workers_started_early(workers.__name__):
         monkeypatch.setattr(processes, "_command", lambda: ["no-such-program"])
         assert len(read_paths(folder).logs) == 30
+
+
+def test_a_command_starts_workers_early_only_for_large_logs(folder, monkeypatch):
+    started = []
+    monkeypatch.setattr(cli, "workers_started_early", lambda module: nullcontext(started.append(module)))
+    assert (cli.main(["report", str(folder)]), started) == (0, [])
+    monkeypatch.setattr(cli, "WORTH_WORKERS", 1000)
+    assert (cli.main(["report", str(folder)]), started) == (0, [workers.__name__])
 
 
 def test_early_workers_that_nobody_used_are_ended(monkeypatch):
