@@ -225,7 +225,10 @@ def _managers_of_dependents(evidence: Evidence, acts_as: Array) -> Array:
 
 
 def _scores(evidence: Evidence, rows: Array) -> tuple[Array, Array, Array]:
-    """Pairs of a controller and a client, and how many of these operations speak for each."""
+    """Pairs of a controller and a client, and how many of these operations speak for each.
+
+    Their order breaks ties: by the operations on the keys' own objects, and then by which came first.
+    """
     timeline, operations, keys = evidence.timeline, evidence.operations, evidence.keys
     linked_key, linked = evidence.close_links()
     which, link = join(operations.object[rows], linked)
@@ -244,7 +247,9 @@ def _scores(evidence: Evidence, rows: Array) -> tuple[Array, Array, Array]:
     # A rival's writes also come when the key logs, but the rival has business elsewhere.
     focus = np.bincount(together, np.bincount(pair))[together] / np.bincount(operations.client[rows])[client]
     score = np.bincount(pair, worth) * np.minimum(focus, 1)
-    return controller, client, score * _start_up_odds(timeline, process, client)
+    score *= _start_up_odds(timeline, process, client)
+    order = np.lexsort((first, -np.bincount(pair, own)))
+    return controller[order], client[order], score[order]
 
 
 def _typical(timeline: Timeline, operations: Operations, own: Array) -> Array:
