@@ -60,6 +60,13 @@ def test_firing_rates_are_the_posterior_means_without_each_event(seed):
     assert FiringRates(np.full(5, prior), [np.zeros(5, int), fine]).given(support) == pytest.approx(expected, rel=1e-4)
 
 
+def test_firing_rates_weigh_thousands_of_events_in_any_order():
+    support, group = np.repeat([0.002, 1e4], [3000, 6000]), [np.zeros(9000, int)] * 2
+    rates = FiringRates(np.full(9000, 0.5), group)
+    assert rates.given(support) == pytest.approx(0.5, abs=1e-3)
+    assert rates.given(support[::-1]) == pytest.approx(0.5, abs=1e-3)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_beam_that_drops_nothing_finds_the_best_senders(seed):
     random = np.random.default_rng(seed)

@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 
-from tests.samples import sample, sample_texts
-from tests.scenes import Scene, at
+from tests.samples import clock_skew, sample, sample_texts
+from tests.scenes import Scene, at, seconds
 from viewer.model.inputs import Pasted
 from viewer.model.reconciles import ClockBasis
 from viewer.model.table import NONE
@@ -40,6 +41,50 @@ def test_the_first_lines_of_a_loop_do_not_move_the_clock_to_an_alias(period, beh
         scene.reconcile(time + 0.003 - behind, KILN, took=0, says=["Firing"])
         scene.request(time + 0.02, "update", KILN, subresource="status", status={"heat": time})
     assert scene.timeline().processes.clock_offset[0] == 0
+
+
+def test_no_offset_is_applied_whose_error_includes_zero():
+    scene = Scene(bodies=False)
+    for number in range(100):
+        scene.reconcile(1 + number * 0.37, f"Kiln shop/k{number}", took=0.005)
+        scene.request(1.001 + number * 0.37, "update", f"Kiln shop/k{number}", subresource="status", took=0.003)
+    processes = scene.timeline().processes
+    assert (processes.clock_offset[0], processes.clock_basis[0]) == (0, ClockBasis.ESTIMATED)
+
+
+def programs_with_one_client(behind):
+    """Each program has a log of its own, whose clock is so far behind. The client is busy elsewhere too."""
+    scene, random = Scene(bodies=False), np.random.default_rng(0)
+    for number, lag in enumerate(behind):
+        for time in 1 + np.arange(10) * 60 + random.uniform(0, 50, 10):
+            target = f"Part{number} team-{number}/item"
+            scene.request(time, "patch", target, user="ana", took=0.003)
+            scene.reconcile(time + 0.004 - lag, target, took=0.005, file=f"pod-{number}.log")
+            scene.request(time + 0.005, "update", target, subresource="status", took=0.003)
+    return scene
+
+
+def test_many_programs_with_one_client_each_get_their_own_clock_and_requests():
+    behind = [0.05 * number * (number % 2) for number in range(20)]
+    timeline = programs_with_one_client(behind).timeline()
+    offsets = dict(zip(timeline.strings.texts(timeline.processes.label), timeline.processes.clock_offset, strict=True))
+    assert [offsets[f"pod-{number}"] / SECOND for number in range(20)] == pytest.approx(behind, abs=0.001)
+    reports = timeline.requests.take(timeline.requests.subresource != 0)
+    assert NONE not in reports.sender
+    assert timeline.reconciles.object[reports.sender].tolist() == reports.object.tolist()
+
+
+def test_a_few_requests_that_fit_by_chance_move_no_clock():
+    scene = programs_with_one_client([0])
+    # Another program's requests through the same client, which happen to come just after reconciles.
+    for number, start in enumerate((seconds(scene.laid_out().reconciles.start) * 2)[:16]):
+        scene.request(start + 0.008, "get", f"ConfigMap elsewhere/c{number}", took=0.001)
+    assert scene.timeline().processes.clock_offset[0] == 0
+
+
+def test_a_throttled_client_is_not_moved_by_a_multiple_of_its_pace():
+    offsets = sample("teardown", "skewed").timeline.processes.clock_offset
+    assert offsets / SECOND == pytest.approx(clock_skew("teardown").total_seconds(), abs=0.002)
 
 
 def test_a_handler_that_always_takes_as_long_is_no_clock_offset():

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from tests.scenes import Scene
+from viewer.infer import explain
 from viewer.infer.selectors import find_selected
+from viewer.model.inputs import no_progress
 from viewer.model.objects import Effect, Part
 from viewer.model.reconciles import LIKELY, SURE, Cause
 from viewer.model.table import NONE
@@ -33,6 +35,22 @@ def test_a_backlog_outlasts_slow_handovers():
     timeline = scene.timeline()
     assert causing_writes(timeline) == writes
     assert best_causes(timeline).confidence.min() >= SURE
+
+
+def test_a_process_gets_the_same_causes_beside_another_with_slower_events():
+    def confidences(lags):
+        scene = Scene(bodies=False)
+        for number, lag in enumerate(lags):
+            for time in 1 + number / 7 + np.arange(30) ** 1.3:
+                target = f"Part{number} team-{number}/item"
+                for early in (0.03, 0):
+                    scene.request(time - early, "patch", target, user="ana")
+                scene.reconcile(time + lag, target, file=f"pod-{number}.log")
+        timeline = explain(scene.laid_out(), {f"pod-{number}.log": 0 for number in range(len(lags))}, no_progress)
+        namespace = timeline.objects.namespace[timeline.reconciles.object[timeline.triggers.reconcile]]
+        return timeline.triggers.confidence[namespace == timeline.strings.find("team-0")]
+
+    assert confidences([0.003, 0.015]) == pytest.approx(confidences([0.003]), abs=1e-4)
 
 
 def test_deleting_a_pod_at_once_wakes_its_key_twice():

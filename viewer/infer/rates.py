@@ -49,7 +49,7 @@ class FiringRates:
         # The groups of all levels are numbered on, as the nodes of one forest.
         firsts = np.cumsum([0, *(group.max(initial=NONE) + 1 for group in groups)])
         nodes = [group + first for group, first in zip(groups, firsts, strict=False)]
-        parent, p_muted, p_root = np.full(firsts[-1], NONE), np.zeros(firsts[-1]), np.zeros(firsts[1])
+        parent, p_muted, p_root = np.zeros(firsts[-1], np.int64), np.zeros(firsts[-1]), np.zeros(firsts[1])
         for coarse, fine in pairwise(nodes):
             parent[fine] = coarse
         for node, probability in zip(nodes[1:], muted, strict=False):

@@ -40,8 +40,8 @@ static inline double arrived_by(const Arrival *arrival, int64_t time) {
 KERNEL(connect_events) {
     const int64_t *sent = numbers(call, "sent"), *not_before = numbers(call, "not_before");
     const int64_t *histogram = numbers(call, "histogram"), *most_windows = numbers(call, "most_windows");
-    const int32_t *key = rows(call, "key");
-    const int64_t *first_of_key = numbers(call, "first_of_key"), *horizon = numbers(call, "horizon");
+    const int64_t *key = numbers(call, "key"), *first_of_key = numbers(call, "first_of_key");
+    const int64_t *horizon = numbers(call, "horizon");
     const int64_t *opens = numbers(call, "opens"), *closes = numbers(call, "closes"), *begins = numbers(call, "zones");
     const double *density = reals(call, "density"), *least_weight = reals(call, "least_weight");
     const int64_t *bin_edges = numbers(call, "bin_edges");

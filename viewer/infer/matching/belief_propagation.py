@@ -139,21 +139,23 @@ class _Learner:
         self.controller = timeline.reconciles.controller[rows]
         self.closes, self.prompt = windows.closes[rows], windows.prompt[rows]
         self.zones, self.density = (np.ascontiguousarray(each[:, rows].T) for each in (windows.zones, windows.density))
-        first_of_key = np.searchsorted(evidence.key[rows], np.arange(len(evidence.keys) + 1))
+        keys, first_of_key = np.unique(evidence.key[rows], return_index=True)
         self.windows = Arguments(
             opens=windows.opens[rows],
             closes=self.closes,
             zones=self.zones,
             density=self.density,
-            first_of_key=first_of_key,
-            horizon=windows.horizon,
+            first_of_key=np.append(first_of_key, len(rows)),
+            horizon=windows.horizon[keys],
         )
         open_seconds = np.bincount(self.controller, (self.closes - windows.opens[rows]) / SECOND)[self.controller] + 1
         self.zone_share = ((self.closes[:, None] - self.zones) / SECOND + 1e-6) / open_seconds[:, None]
         self.unseen = self.zone_share  # at first, one unseen event for each controller
 
         processes, process = np.unique(timeline.controllers.process[self.controller], return_inverse=True)
-        self.process = process[first_of_key[events.key]]  # of each event, numbered among these alone
+        # Of each event, numbered among these alone.
+        self.key = np.searchsorted(keys, events.key)
+        self.process = process[first_of_key[self.key]]
         self.delivery = DeliveryDelays(time_uncertainties(timeline)[processes])
         self.groups, self.muted = predicate_groups(events, evidence.keys)
         self.rates = FiringRates(events.prior, self.groups, self.muted)
@@ -184,7 +186,7 @@ class _Learner:
         edges = run(
             "connect_events",
             self.windows,
-            key=self.events.key,
+            key=self.key,
             sent=self.time,
             not_before=self.events.not_before,
             most_windows=np.where(self.events.perishes, 1, params.MAX_WINDOWS),
@@ -230,7 +232,7 @@ class _Learner:
             return
         self.events, self.rate, self.kept = self.events.take(kept), self.rate[kept], self.kept[kept]
         self.time, self.route, self.undated = self.time[kept], self.route[kept], self.undated[kept]
-        self.process, self.muted = self.process[kept], [level[kept] for level in self.muted]
+        self.key, self.process, self.muted = self.key[kept], self.process[kept], [level[kept] for level in self.muted]
         self.groups = [(np.cumsum(mask_of(group[kept], len(kind))) - 1)[group[kept]] for group in self.groups]
         self.rates = FiringRates(self.events.prior, self.groups, self.muted)
 
