@@ -11,6 +11,10 @@ dependent Secret". Order and pauses are learned by searching a sample, counting,
 For example, reconciles A and B both run when a shared Secret is patched at 5 ms. A's last response came at 4.6 ms,
 and B is waiting for one until 9 ms. A pause of 0.4 ms is far likelier than an overlap, so A sent it.
 
+A hypothesis holds the last step of each running reconcile. Histories that agree in those have the same future, and are
+merged, so that the beam is not spent on pasts that no longer matter. Forward-backward over what is left says how sure
+each step of the best history is.
+
 Time is mirrored, so the search meets each reconcile's last request first. That is as a rule a write to its own status,
 which names the sender; forwards, a mix-up would show only seconds later. The steps are cut into segments, which are
 searched apart, so that a sample of them can be learned from and several threads can share the rest.
@@ -290,7 +294,7 @@ def _shrunk(counts: Array, prior: Array) -> Array:
 
 
 def search(steps: Steps, model: RequestSequenceModel, segments: Array, width: int) -> tuple[Array, Array]:
-    """For the segments that begin at these steps: the options of the best hypothesis in order, and how sure each is."""
+    """For the segments that begin at these steps: the options of the best history in order, and how sure each is."""
     shared = Arguments(
         steps=steps,
         model=model.logs,
@@ -298,6 +302,7 @@ def search(steps: Steps, model: RequestSequenceModel, segments: Array, width: in
         size=params.STEPS_PER_SEGMENT,
         margin=params.STEP_MARGIN,
         width=width,
+        least_weight=params.MIN_HYPOTHESIS_WEIGHT,
         lanes=steps.options.lane.max() + 1,
     )
     with ThreadPoolExecutor(params.THREADS) as pool:

@@ -80,6 +80,7 @@ LEARNING_ROUNDS = 3  # of expectation-maximisation, in both solvers; more gain n
 STEPS_PER_SEGMENT, STEP_MARGIN = 384, 48  # searched at a time, and on either side so that the ends have a context
 SEGMENTS_LEARNED_FROM = 16  # bounds the cost of learning
 SENDER_BEAM, WIDE_SENDER_BEAM = 12, 48  # hypotheses; a log short enough to learn from whole can afford more
+MIN_HYPOTHESIS_WEIGHT = 1e-12  # against the likeliest; later steps do not make up for such odds
 MAX_RUNNING = 128  # reconciles that a hypothesis tracks at a time, which bounds its memory
 
 # Matching: which reconcile made each change that only a watch shows.
