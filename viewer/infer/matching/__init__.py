@@ -20,7 +20,7 @@ from viewer.infer.matching.beam_search import find_senders
 from viewer.infer.matching.belief_propagation import EARLIEST, match_events
 from viewer.infer.matching.deliveries import delivered_events, find_deliveries
 from viewer.infer.matching.watched_senders import find_watched_senders
-from viewer.infer.matching.windows import Windows, find_windows, queue_kinds, timer_events
+from viewer.infer.matching.windows import Windows, find_timers, find_windows, queue_kinds, timer_events
 from viewer.infer.rates import tally_watch_rules
 from viewer.infer.solution import Enqueues, Located, QueueKinds, Senders, Solution
 from viewer.model.arrays import TimeIndex, expand_ranges, group_ids, run_starts, sorted_order, sum_before
@@ -33,20 +33,14 @@ def solve(evidence: Evidence) -> Solution:
     exact = np.flatnonzero(evidence.is_exact[evidence.key])
     if not len(exact):
         return Solution()
-    timeline, watched, windows = evidence.timeline, find_watched_senders(evidence), find_windows(evidence)
-    senders = Senders.concat([find_senders(evidence), watched])
-    reconciles, queue = timeline.reconciles, queue_kinds(evidence, windows)
-    candidates = find_candidates(
-        evidence, evidence.key[exact], reconciles.start[exact], senders.operation, evidence.key[senders.reconcile]
-    )
-    startups = startup_events(evidence, evidence.is_exact)
-    # The first list fills the queue while the caches sync, well before the line that starts the workers.
-    startups = startups.updated(time=np.maximum(startups.not_before, startups.time + EARLIEST))
-    others = Events.concat(
-        [timer_events(evidence, windows, queue), startups, _resync_events(evidence, windows), _unseen_writes(evidence)]
-    )
-
-    deliveries = find_deliveries(evidence, senders, watched)
+    with ThreadPoolExecutor(1) as pool:
+        replay = pool.submit(_replay_queues, evidence)
+        timeline, watched = evidence.timeline, find_watched_senders(evidence)
+        senders = Senders.concat([find_senders(evidence), watched])
+        active, authors = timeline.reconciles.start[exact], evidence.key[senders.reconcile]
+        candidates = find_candidates(evidence, evidence.key[exact], active, senders.operation, authors)
+        deliveries = find_deliveries(evidence, senders, watched)
+    windows, queue, others = replay.result()
 
     def solve_batch(rows: Array, own_candidates: Array, own_others: Array) -> Solution:
         writes = delivered_events(evidence, candidates.take(own_candidates), deliveries)
@@ -59,6 +53,22 @@ def solve(evidence: Evidence) -> Solution:
         solution = Solution.concat(list(pool.map(solve_batch, *members)))
     shown = np.flatnonzero(queue != timeline.controllers.queue)
     return replace(solution, senders=senders, queues=QueueKinds.of(len(shown), controller=shown, queue=queue[shown]))
+
+
+def _replay_queues(evidence: Evidence) -> tuple[Windows, Array, Events]:
+    """What needs no senders: the windows, each controller's `Queue`, and the events that are no known change."""
+    windows = find_windows(evidence)
+    timers = find_timers(evidence, windows)
+    queue, startups = queue_kinds(evidence, windows, timers), startup_events(evidence, evidence.is_exact)
+    # The first list fills the queue while the caches sync, well before the line that starts the workers.
+    startups = startups.updated(time=np.maximum(startups.not_before, startups.time + EARLIEST))
+    others = (
+        timer_events(evidence, timers, queue),
+        startups,
+        _resync_events(evidence, windows),
+        _unseen_writes(evidence),
+    )
+    return windows, queue, Events.concat(others)
 
 
 def _batches(evidence: Evidence, rows: Array) -> Array:

@@ -10,6 +10,7 @@ clock also stands still while a worker goes from one job to the next, which take
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,6 +47,12 @@ class Windows:
     prompt: Array  # the key was idle and a worker free, so the start dates its cause
     first: Array  # it is its key's first since the workers started
     horizon: Array  # per key: the log cannot show what came of an event after this
+
+
+class Timers(NamedTuple):
+    reconcile: Array  # that set it
+    due: Array
+    kept: Array  # the classic queue would let it fire
 
 
 def find_windows(evidence: Evidence) -> Windows:
@@ -149,9 +156,11 @@ class FreeWorkerClock:
         elapsed, first = np.cumsum(length) - length, self._first[controller]
         period = np.maximum(self._index.position(controller, time) - 1, first)
         so_far = np.minimum(time - self._time[period], length[period])
-        wanted = np.maximum(elapsed[period] + so_far - wait, elapsed[first])
-        found = np.maximum(np.searchsorted(elapsed, wanted, "left") - 1, first)
-        return np.where(so_far >= wait, time - wait, self._time[found] + wanted - elapsed[found])
+        moment, far = time - wait, np.flatnonzero(so_far < wait)
+        wanted = np.maximum(elapsed[period[far]] + so_far[far] - wait[far], elapsed[first[far]])
+        found = np.maximum(np.searchsorted(elapsed, wanted, "left") - 1, first[far])
+        moment[far] = self._time[found] + wanted - elapsed[found]
+        return moment
 
 
 def _horizons(evidence: Evidence, clock: FreeWorkerClock) -> Array:
@@ -175,7 +184,7 @@ def _horizons(evidence: Evidence, clock: FreeWorkerClock) -> Array:
     return horizons
 
 
-def queue_kinds(evidence: Evidence, windows: Windows) -> Array:
+def queue_kinds(evidence: Evidence, windows: Windows, timers: Timers) -> Array:
     """For each controller, its `Queue`. Where the log does not name it, see whether overtaken timers still fired."""
     timeline, times, controllers, lag = (
         evidence.timeline,
@@ -183,8 +192,7 @@ def queue_kinds(evidence: Evidence, windows: Windows) -> Array:
         evidence.timeline.controllers,
         params.EVENT_LAG,
     )
-    rows, due, kept = _timers(evidence, windows)
-    rows, due = rows[kept], due[kept]
+    rows, due = timers.reconcile[timers.kept], timers.due[timers.kept]
     key, index = evidence.key[rows], TimeIndex(evidence.key, times.start)
     before, after = index.last_before(key, due - lag), index.first_from(key, due - lag)
     tested = (before > rows) & (lookup(times.end, before) < due - lag)
@@ -201,9 +209,9 @@ def queue_kinds(evidence: Evidence, windows: Windows) -> Array:
     return np.where(decides, np.where(lead > 0, Queue.CLASSIC, Queue.PRIORITY), controllers.queue)
 
 
-def timer_events(evidence: Evidence, windows: Windows, queues: Array) -> Events:
+def timer_events(evidence: Evidence, timers: Timers, queues: Array) -> Events:
     reconciles, start = evidence.timeline.reconciles, evidence.times.start
-    rows, due, kept = _timers(evidence, windows)
+    rows, due, kept = timers
     queue, following = queues[reconciles.controller[rows]], lookup(start, next_in_group(evidence.key))[rows]
     overtaken = (following != NONE) & (following < due - params.EVENT_LAG)
     events = Events.of(
@@ -222,11 +230,10 @@ def timer_events(evidence: Evidence, windows: Windows, queues: Array) -> Events:
     )
 
 
-def _timers(evidence: Evidence, windows: Windows) -> tuple[Array, Array, Array]:
-    """The reconciles that set a timer, when each was due, and whether the classic queue would let it fire."""
+def find_timers(evidence: Evidence, windows: Windows) -> Timers:
     delay, key, end = evidence.timeline.reconciles.delay, evidence.key, evidence.times.end
     rows, first = np.flatnonzero((delay != NONE) & evidence.is_exact[key]), np.flatnonzero(windows.first)
     # A restart empties the queue.
     session = TimeIndex(key[first], first).last_before(key[rows], rows + 1)
     due = end[rows] + delay[rows]
-    return rows, due, kept_by_classic_queue(paired(key[rows], session), end[rows], due)
+    return Timers(rows, due, kept_by_classic_queue(paired(key[rows], session), end[rows], due))
