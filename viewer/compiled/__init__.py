@@ -2,6 +2,7 @@
 
 import ctypes
 import struct
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from enum import IntEnum
@@ -16,7 +17,9 @@ from numpy.typing import NDArray
 from viewer.compiled.building import current_library
 
 _COLUMN: Final = struct.Struct("PPqqq")  # name, data, length, type, stride
-_TYPES: Final = {np.dtype(letter): ord(letter) for letter in "dqiIB?"}
+_DTYPES: Final = {ord(letter): np.dtype(np.dtype(letter).str) for letter in "dqiIB?"}  # numpy's own int64 may be "l"
+_TYPES: Final = {dtype: letter for letter, dtype in _DTYPES.items()}
+_MEMORY: Final = ctypes.c_char * (sys.maxsize // 2)  # one type for every length, as making one is slow
 _loading: Final = Lock()
 
 
@@ -43,9 +46,9 @@ class Arguments:
     """
 
     def __init__(self, **values: object) -> None:
-        self._columns = [(ctypes.c_char_p(name.encode()), array) for name, array in _flattened("", values)]
+        self._columns = [(_c_text(name), array) for name, array in _flattened("", values)]  # kept alive
         self.packed = b"".join(
-            _COLUMN.pack(_address(name), array.ctypes.data, array.size, _TYPES[array.dtype], array.itemsize)
+            _COLUMN.pack(ctypes.addressof(name), array.ctypes.data, array.size, _TYPES[array.dtype], array.itemsize)
             for name, array in self._columns
         )
 
@@ -92,13 +95,13 @@ def _flattened(prefix: str, values: Mapping[str, Any]) -> Iterator[tuple[str, ND
             yield prefix + name, array
 
 
-def _address(text: ctypes.c_char_p) -> int | None:
-    return ctypes.c_void_p.from_buffer(text).value
+@cache
+def _c_text(name: str) -> "ctypes.Array[ctypes.c_char]":
+    return ctypes.create_string_buffer(name.encode())
 
 
 def _copied(data: int, length: int, letter: int, stride: int) -> NDArray[Any]:
-    memory = (ctypes.c_char * (length * stride)).from_address(data)
-    return np.ndarray(length, np.dtype(chr(letter)).str, memoryview(memory), strides=stride).copy()
+    return np.ndarray(length, _DTYPES[letter], memoryview(_MEMORY.from_address(data)), strides=stride).copy()
 
 
 @cache
