@@ -13,7 +13,7 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from viewer.findings import thresholds
-from viewer.findings.grouping import RowsOf, bursts, by_frequency, commonest, known, sample
+from viewer.findings.grouping import RowsOf, bursts, by_frequency, commonest, groups, known, sample
 from viewer.model.arrays import (
     first_that_holds,
     flags_at,
@@ -69,7 +69,7 @@ def covered_spans(timeline: Timeline) -> list[Span]:
     lines, coverage = timeline.lines, timeline.coverage
     watches = coverage.take((coverage.shows & (Shows.CHANGES | Shows.REQUESTS)) == Shows.CHANGES)
     stamps = [timeline.recording.audit.time, np.append(watches.start, watches.end)]
-    stamps += [lines.time[lines.process == row] for row in np.unique(lines.process)]
+    stamps += [lines.time[rows] for rows in groups(np.arange(len(lines)), lines.process)]
     joined: list[Span] = []
     for span in sorted(filter(None, map(span_of_stamps, stamps))):
         if joined and span.start <= joined[-1].end:
@@ -95,6 +95,10 @@ class Evidence:
         self.covered = covered_spans(timeline)
 
     # --- What the sources cover
+
+    @cached_property
+    def lines_of_process(self) -> RowsOf:
+        return RowsOf(self.timeline.lines.process)
 
     def shows(self, what: Shows) -> bool:
         return self.timeline.coverage.includes(what)

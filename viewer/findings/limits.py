@@ -10,8 +10,8 @@ import numpy as np
 
 from viewer.findings import thresholds
 from viewer.findings.evidence import span_of_stamps
-from viewer.findings.grouping import by_frequency, ranked
-from viewer.model.arrays import flags_at, group_ids, mask_of
+from viewer.findings.grouping import RowsOf, by_frequency, ranked
+from viewer.model.arrays import distinct_rows, flags_at, group_ids, mask_of
 from viewer.model.coverage import Shows
 from viewer.model.objects import Effect, Failure, Role
 from viewer.model.recording import Sighting, Verb, WatchNote
@@ -70,10 +70,12 @@ def _is_log_missed(timeline: Timeline, client: int) -> bool:
 
 def _by_program(timeline: Timeline, gap: Gap, processes: Array, count: int = 0) -> Iterator[Limit]:
     """One limit for all those processes that the same settings would help."""
-    recording, alike = timeline.recording, defaultdict(list)
+    if not len(processes):
+        return
+    recording, alike, lines_of = timeline.recording, defaultdict(list), RowsOf(timeline.lines.process)
     for process in processes.tolist():
         program = programs_of(timeline).of_processes[process]
-        sources = np.unique(recording.logs.source[timeline.lines.process == process]).tolist()
+        sources = distinct_rows(recording.logs.source[lines_of[process]]).tolist()
         formats = " ".join(name for source in sources for name in recording.sources[source].formats)
         if not program or known_programs()[program].reconciles:
             alike[program, program and next((logger for logger in _LOGGERS if logger in formats), "")].append(process)
@@ -121,9 +123,11 @@ def _shared_managers(timeline: Timeline) -> Iterator[Limit]:
 
 def _little_overlap(timeline: Timeline) -> Iterator[Limit]:
     since, audit, lines = timeline.recording.cut.since or 0, timeline.recording.audit, timeline.lines
-    audited, is_kept = span_of_stamps(audit.time[audit.time >= since]), timeline.recording.logs.time >= since
+    if (audited := span_of_stamps(audit.time[audit.time >= since])) is None:
+        return
+    kept_of = RowsOf(np.where(timeline.recording.logs.time >= since, lines.process, NONE))
     for process, name in enumerate(timeline.strings.texts(timeline.processes.label)):
-        if audited is None or (logged := span_of_stamps(lines.time[is_kept & (lines.process == process)])) is None:
+        if (logged := span_of_stamps(lines.time[kept_of[process]])) is None:
             continue
         shared = min(logged.end, audited.end) - max(logged.start, audited.start)
         if shared < -SECOND:

@@ -101,7 +101,7 @@ def _opens_the_log(evidence: Evidence, burst: Array) -> bool:
     if (evidence.previous[burst] != NONE).any():
         return False
     process = timeline.controllers.process[timeline.reconciles.controller[burst[0]]]
-    since = timeline.lines.time[timeline.lines.process == process].min()
+    since = timeline.lines.time[evidence.lines_of_process[process]].min()
     return bool(timeline.reconciles.start[burst[0]] - since <= thresholds.CACHE_SYNC)
 
 

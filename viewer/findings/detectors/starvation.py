@@ -67,11 +67,13 @@ def _judge_waits(evidence: Evidence, controller: int, rows: Array, queued: Array
 def _judge_saturation(evidence: Evidence, controller: int, rows: Array) -> Iterator[Draft]:
     objects, workers = evidence.timeline.reconciles.object, evidence.timeline.controllers.workers[controller]
     span = _longest_saturation(evidence, controller, rows)
+    if span.length < thresholds.STARVED_WAIT:
+        return
     holders, long = _holders(evidence, rows, span), span.length >= thresholds.SATURATED_LENGTH
     resyncing = np.isin(evidence.causes.cause[holders], (Cause.STARTUP, Cause.RESYNC)).any()
     # Keys that keep their workers to themselves are loops or slow reconciles, and nobody is known to wait.
     others_queued, others_exist = len(known(objects[holders])) > workers, len(known(objects[rows])) > workers
-    if span.length >= thresholds.STARVED_WAIT and not resyncing and (others_queued or (others_exist and long)):
+    if not resyncing and (others_queued or (others_exist and long)):
         yield _draft(evidence, controller, holders, span, holders[:0], NONE, warn=long)
 
 
@@ -85,8 +87,8 @@ def _longest_saturation(evidence: Evidence, controller: int, rows: Array) -> Spa
         return Span(0, 0)
     start, end = edges[np.diff(edges).argmax()].tolist()
     # A reconcile that never ends may only have been cut off with its log, unless the process goes on writing.
-    lines, process = timeline.lines, timeline.controllers.process[controller]
-    running = (lines.process == process) & (timeline.recording.logs.mark < Mark.WATCH_STARTED)
+    lines, own = timeline.lines, evidence.lines_of_process[timeline.controllers.process[controller]]
+    running = own[timeline.recording.logs.mark[own] < Mark.WATCH_STARTED]
     return Span(start, min(end - thresholds.HANDOVER, int(lines.time[running].max(initial=start))))
 
 
