@@ -1,4 +1,5 @@
 import gzip
+import random
 import shutil
 from contextlib import ExitStack, closing
 
@@ -279,3 +280,20 @@ def test_a_rise_in_severity_is_news(follow, log):
     run = follow(log)
     append(log, b"".join(lines[400:]))
     assert run.catch_up().announced == [Severity.WARNING, Severity.CRITICAL]
+
+
+def test_a_window_with_too_little_of_a_program_keeps_its_clock_offset():
+    scene, lengths = Scene(), random.Random(1)
+    for step in range(60):
+        time, target = step + lengths.random() / 2, f"Kiln shop/k{step}"
+        scene.reconcile(time - 0.3, target, took=0.01)
+        scene.request(time + 0.004, "update", target, subresource="status")
+    for step in range(600):
+        scene.request(70 + step / 10, "get", f"ConfigMap shop/c{step}", user=f"system:node:n{step}")
+    scene.reconcile(129, "Kiln shop/last")
+
+    with closing(Run(*scene.inputs(), window=300)) as run:
+        timeline = run.catch_up().timeline
+
+    assert len(timeline.reconciles) == 1
+    assert timeline.processes.clock_offset.tolist() == [pytest.approx(0.3 * SECOND, rel=0.02)]

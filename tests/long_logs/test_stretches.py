@@ -280,6 +280,22 @@ def test_backoff_steps_of_a_sparse_log_are_counted_in_every_stretch(cut, written
     assert {row["backoff_step"] for row in late[0]} == {"", "1", "2"}
 
 
+def test_a_stretch_with_too_little_of_a_program_takes_its_client_from_others(cut):
+    scene, user = with_noise(Scene(verbose=False)), "system:serviceaccount:shop:stoker"
+    for step in range(20):
+        scene.reconcile(2 + step, f"Kiln shop/k{step}", says=["Firing"])
+        scene.request(2.004 + step, "update", f"Kiln shop/k{step}", subresource="status", user=user)
+    scene.reconcile(80, "Kiln shop/k50", says=["Firing"])
+    scene.request(80.004, "update", "Kiln shop/k50", subresource="status", user=user)
+    for step in range(10):
+        scene.request(70 + step, "get", "Secret yard/key", user=user)
+    stretches = cut(scene.inputs(), 300, 20)
+    assert not learn(lay_out(stretches.open(1).recording), {}).clients
+
+    for timeline in (excerpt_of(stretches, 1, "").timeline, scene.timeline()):
+        assert list(map(timeline.client_label, np.flatnonzero(timeline.clients.process == 0))) == ["stoker"]
+
+
 def test_a_request_whose_stages_lie_far_apart_counts_once(cut, written):
     scene = with_noise(Scene())
     scene.request(1, "watch", "Kiln shop/")

@@ -85,8 +85,10 @@ def paint_overview(draw: BatchPainter, scene: Scene, layers: Layers) -> None:
     draw.fill(theme.panel, QRectF(0, 0, scene.width, area.height()))
     draw.fill(theme.canvas, window)
     if not scene.live:
+        cut = scene.chart.timeline.recording.cut
+        what = "Whole log" if cut.since is None and cut.until is None else "This part"
         draw.text(
-            f"Whole log, {format_duration(scene.chart.timeline.span.length)}",
+            f"{what}, {format_duration(scene.chart.timeline.span.length)}",
             8,
             area.center().y(),
             theme.muted,
