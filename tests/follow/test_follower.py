@@ -297,3 +297,12 @@ def test_a_window_with_too_little_of_a_program_keeps_its_clock_offset():
 
     assert len(timeline.reconciles) == 1
     assert timeline.processes.clock_offset.tolist() == [pytest.approx(0.3 * SECOND, rel=0.02)]
+
+
+def test_a_log_that_is_followed_is_not_said_to_have_ended(tmp_path):
+    (log := tmp_path / "operator.log").write_bytes(start_up() + storm(1, 9))
+
+    with closing(Run(log)) as run:
+        [entry] = run.catch_up().history.announced
+
+    assert "still going on when the last line so far was written" in entry.summary

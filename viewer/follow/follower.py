@@ -182,6 +182,7 @@ class Follower:
             sources=(replace(first, warnings=(*notes, *first.warnings)), *others),
             passed_over=(*recording.passed_over, *self._tails.passed_over),
             continues=self.status.behind,
+            is_followed=True,
             unread=recording.unread or str(next(iter(self._too_late.values()), "")),
         )
 

@@ -377,6 +377,7 @@ class Recording:
     events: KubernetesEvents = field(default_factory=KubernetesEvents.of)
     metrics: MetricSamples = field(default_factory=MetricSamples.of)
     continues: bool = False  # the log goes on: it is a stretch but not the last, or following is behind
+    is_followed: bool = False  # more lines may come
     unread: str = ""  # a sentence, if so much was skipped or not understood that finding nothing proves nothing
     investigation: Investigation = field(default_factory=Investigation)  # what a saved file holds besides records
 

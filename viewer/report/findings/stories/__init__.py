@@ -9,6 +9,7 @@ from typing import Final
 from viewer.findings import thresholds
 from viewer.model.legible import listed
 from viewer.model.masking import mask
+from viewer.model.recording import Recording
 from viewer.model.snapshot import End, Finding, Severity
 from viewer.model.timeline import Timeline
 from viewer.model.units import counted, format_duration
@@ -42,7 +43,7 @@ def details_of(timeline: Timeline, finding: Finding) -> str:
     parts = [
         wording.details,
         only_if(finding.episodes > 1, f"The logs show {finding.episodes:,} such episodes, and this is the worst."),
-        _describe_ending(finding, "this stretch ended" if timeline.recording.continues else "the log ended"),
+        _describe_ending(finding, _end_of(timeline.recording)),
         only_if(repeats, f"Also seen for {listed(repeats)}."),
         only_if(effects, f"Probable effect{only_if(effects[1:], 's')}: {'; '.join(effects)}."),
         only_if(
@@ -69,6 +70,12 @@ def _is_told(finding: Finding, alike: Sequence[Finding], told: str) -> bool:
 
 def _describe_effect(timeline: Timeline, alike: Sequence[Finding]) -> str:
     return _wording_of(timeline, alike[0]).headline + only_if(alike[1:], f" (and {len(alike) - 1:,} more like it)")
+
+
+def _end_of(recording: Recording) -> str:
+    if recording.is_followed:
+        return "the last line so far was written"
+    return "this stretch ended" if recording.continues else "the log ended"
 
 
 def _describe_ending(finding: Finding, end: str) -> str:
