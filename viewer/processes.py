@@ -45,7 +45,8 @@ class Child:
         assert self._process.stdin
         assert self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
-        _widen(self._output)
+        if one_core:
+            _widen(self._output)
         with suppress(OSError):  # the next `receive` reports it
             self.send(function)
 
@@ -132,7 +133,7 @@ def _start(one_core: bool, module: str = "") -> subprocess.Popen[bytes]:
 
 
 def _widen(pipe: IO[bytes]) -> None:
-    """So that a child can hand over a result in one go. It is refused to a user who has very many pipes."""
+    """So that a worker can hand over a result in one go. It is refused to a user who has very many pipes."""
     if sys.platform == "linux":
         import fcntl
 

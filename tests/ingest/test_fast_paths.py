@@ -91,6 +91,10 @@ def test_small_logs_that_are_decoded_together_each_get_their_own_rows(prefix):
         ]
 
 
+def test_the_spaces_that_a_web_console_adds_leave_the_fast_path():
+    assert not is_fast_and_agrees([f"{CONSOLE} "] * 60)
+
+
 def test_a_garbled_runtime_stamp_leaves_the_fast_path_quietly():
     line = b'2026-03-04T101::500.061728394Z stderr F {"level":"info","ts":"2026-03-04T10:15:00Z","msg":"Hello"}\n'
     assert decoding.cri_logs(Texts.of([line]), INTERPRETER, True) is None

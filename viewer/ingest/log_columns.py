@@ -121,7 +121,7 @@ def _entry(line: bytes, may_be_text: bool = True) -> Entry | None:
     if not text[0].isdigit():
         return decode_klog(text)
     entry = decode_text(text)
-    is_console = entry and entry.encoding == "zap console"
+    is_console = entry and entry.encoding == "zap console" and text[-1] != " "  # a web console adds that space
     return entry if is_console and not any(prefix.peel(text, BARE) for prefix in UNAMBIGUOUS_PREFIXES) else None
 
 
