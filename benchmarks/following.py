@@ -3,20 +3,29 @@
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
+from typing import TYPE_CHECKING
 
 import orjson
 import psutil
 
+from viewer.model.items import Item, ItemKind
+from viewer.model.timeline import Span
 from viewer.model.units import SECOND, format_time
+
+if TYPE_CHECKING:
+    from viewer.ui.windows.workbench import Workbench
 
 RATE = 500  # reconciles a second
 _BATCHES_A_SECOND = 50
 _FULL_AFTER = 25  # seconds, by which the trailing window is full
-_LOOP_AT, _SECONDS = 35, 45
+_LOOP_AT, _USED_AT, _SECONDS = 35, 45, 55  # from `_USED_AT` on, a user pans, selects and filters
+_TURNS, _THINKING_MS = 9, 150
 _OBJECTS = 5_000
 _LOOPING = "looping"
 
@@ -58,6 +67,7 @@ def in_the_window(path: str) -> dict[str, float]:
     frames: list[tuple[float, float]] = []  # when, and the newest line in it
     ticks: list[float] = []
     named: list[float] = []
+    responses: dict[str, float] = {}
 
     def tick() -> None:
         ticks.append(now := time.time() - origin / SECOND)
@@ -66,7 +76,9 @@ def in_the_window(path: str) -> dict[str, float]:
         if page := lanes.presenter.page:
             newest = (page.chart.timeline.span.end - origin) / SECOND
             frames.extend([(now, newest)] if not frames or frames[-1][1] != newest else [])
-        if now > _SECONDS:
+        if now > _USED_AT:
+            timer.stop()
+            responses.update(_responses(window.workbench))
             window.close()
 
     timer = QTimer(window, interval=10)
@@ -76,12 +88,33 @@ def in_the_window(path: str) -> dict[str, float]:
     with subprocess.Popen([sys.executable, "-m", __name__, path, str(origin)]):
         desktop.run(window)
     delays = [shown - newest for (_, newest), (shown, _) in pairwise(frames) if shown > _FULL_AFTER]
-    return {
+    return responses | {
         "usual delay": median(delays),
         "longest delay": max(delays),
         "named": min(named, default=float("inf")) - _LOOP_AT,
         "stall": max(after - before for before, after in pairwise(ticks) if before > _FULL_AFTER),
     }
+
+
+def _responses(workbench: "Workbench") -> dict[str, float]:
+    """Median milliseconds, while the log goes on being followed. The filter's text is matched within its time."""
+    from PySide6.QtTest import QTest
+
+    from benchmarks.frames import until_drawn
+
+    lanes, bar = workbench.lanes, workbench.filter_bar
+    state = lanes.presenter.state
+    acts = {
+        "frame": lambda _: state.set_view(Span(*(edge - state.view.length // 200 for edge in state.view))),
+        "select": lambda turn: state.select(Item(ItemKind.RECONCILE, 100 * turn)),
+        "filter": lambda turn: bar.set_text(f"-name:kiln-{turn}"),
+    }
+    took = defaultdict(list)
+    for what, act in acts.items():
+        for turn in range(_TURNS):
+            took[what].append(until_drawn(lanes, partial(act, turn), time.perf_counter, bar))
+            QTest.qWait(_THINKING_MS)
+    return {what: median(each) for what, each in took.items()}
 
 
 def resident_on_a_pipe(minutes: float) -> Iterator[float]:

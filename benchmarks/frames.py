@@ -25,6 +25,7 @@ from viewer.model.table import NONE
 from viewer.model.timeline import Span, Timeline
 from viewer.model.units import HOUR, MILLISECOND, SECOND
 from viewer.queries.filter import apply_filter
+from viewer.ui.panes.filter_bar import FilterBar
 from viewer.ui.panes.lanes import LanesPane
 from viewer.ui.state import ViewState
 
@@ -126,12 +127,12 @@ def _frames(pane: LanesPane, clock: Callable[[], float]) -> list[Figure]:
     def pan(length: int) -> float:
         starts = _START + (HOUR - length) // 2 + np.arange(20) * (length // 200)
         views = [Span(start, start + length) for start in starts.tolist()]
-        return median(_time(pane, lambda view=view: state.set_view(view), clock) for view in views)
+        return median(until_drawn(pane, lambda view=view: state.set_view(view), clock) for view in views)
 
     for name, length in (("the whole hour", HOUR), ("six minutes", HOUR // 10), ("five seconds", 5 * SECOND)):
         figures.append(Figure(f"frame, readable lanes, {name}", pan(length), 16))
     state.set_view(Span(_START, _START + HOUR))
-    scrolls = [_time(pane, lambda: pane.navigator.scroll(60), clock) for _ in range(20)]
+    scrolls = [until_drawn(pane, lambda: pane.navigator.scroll(60), clock) for _ in range(20)]
     figures.append(Figure("frame, readable lanes, scrolling", median(scrolls), 16))
     pane.presenter.set(fit_all=True, scroll=0)
     figures.append(Figure("frame, every lane and span at once", pan(HOUR), 50))
@@ -151,13 +152,14 @@ def _responses(pane: LanesPane, clock: Callable[[], float]) -> list[Figure]:
         "regroup": lambda: lanes.arrange(group_by=next(groupings)),
         "filter": lambda: state.set_shown(next(filters)),
     }
-    return [Figure(what, median(_time(pane, act, clock) for _ in range(5)), 200) for what, act in actions.items()]
+    return [Figure(what, median(until_drawn(pane, act, clock) for _ in range(5)), 200) for what, act in actions.items()]
 
 
-def _time(pane: LanesPane, act: Callable[[], object], clock: Callable[[], float]) -> float:
+def until_drawn(pane: LanesPane, act: Callable[[], object], clock: Callable[[], float], *others: FilterBar) -> float:
+    """Milliseconds from the act to the finished frame."""
     started = clock()
     act()
-    while pane.busy:
+    while any(each.busy for each in (pane, *others)):
         QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
     QApplication.processEvents()  # which paints
     return (clock() - started) * 1000
@@ -168,7 +170,7 @@ def _longest_stall(pane: LanesPane, act: Callable[[], object], clock: Callable[[
     beats, timer = [clock()], QTimer(interval=1)
     timer.timeout.connect(lambda: beats.append(clock()))
     timer.start()
-    _time(pane, act, clock)
+    until_drawn(pane, act, clock)
     timer.stop()
     return max(later - earlier for earlier, later in pairwise([*beats, clock()])) * 1000
 

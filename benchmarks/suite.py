@@ -118,6 +118,8 @@ class Suite:
         yield Result(f"{RATE} reconciles a second on screen, at worst", took["longest delay"], "s", 2, usual)
         yield Result("a loop among them named after", took["named"], "s", 5)
         yield Result("the longest stall of the window meanwhile", took["stall"] * 1000, "ms", 100)
+        for what, target in (("frame", 16), ("select", 200), ("filter", 200)):
+            yield Result(f"{what}, meanwhile", took[what], "ms", target)
         minutes = max(60 * self.megabytes / _FULL_SIZE, 5)  # the trailing window must be full after a fifth
         resident = list(resident_on_a_pipe(minutes))
         early, late = max(resident[: len(resident) // 5]), max(resident)
