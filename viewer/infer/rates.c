@@ -3,6 +3,9 @@
 
 enum { RATES = 5 };  // the length of `parameters.RATES`
 
+// Unrolled, these loops take half the time.
+#define FOR_EACH_RATE(r) _Pragma("GCC unroll 5") for (int r = 0; r < RATES; r++)
+
 // One number for each rate that a group can have.
 typedef struct {
     double of[RATES];
@@ -17,7 +20,7 @@ static const double SMALLEST = 1e-150, LARGEST = 1e150;  // the product of two s
 static const double LEAST_SHARE = 1e-20;                 // so that no one group rules a rate out
 
 static inline void multiply(Product *product, Weights by) {
-    for (int r = 0; r < RATES; r++) {
+    FOR_EACH_RATE(r) {
         double factor = product->factors.of[r] *= by.of[r];
         if (factor >= SMALLEST && factor <= LARGEST) continue;
         product->logs.of[r] += log(factor);
@@ -27,7 +30,7 @@ static inline void multiply(Product *product, Weights by) {
 
 static inline double largest_of(Weights weights) {
     double largest = weights.of[0];
-    for (int r = 1; r < RATES; r++) largest = greater(largest, weights.of[r]);
+    FOR_EACH_RATE(r) largest = greater(largest, weights.of[r]);
     return largest;
 }
 
@@ -35,35 +38,35 @@ static inline double largest_of(Weights weights) {
 static inline Weights value_of(const Product *product) {
     Weights value = product->factors;
     bool has_logs = false;
-    for (int r = 0; r < RATES; r++) has_logs |= product->logs.of[r] != 0;
+    FOR_EACH_RATE(r) has_logs |= product->logs.of[r] != 0;
     if (!has_logs) return value;
-    for (int r = 0; r < RATES; r++) value.of[r] = log(value.of[r]) + product->logs.of[r];
+    FOR_EACH_RATE(r) value.of[r] = log(value.of[r]) + product->logs.of[r];
     double largest = largest_of(value);
-    for (int r = 0; r < RATES; r++) value.of[r] = greater(exp(value.of[r] - largest), SMALLEST);
+    FOR_EACH_RATE(r) value.of[r] = greater(exp(value.of[r] - largest), SMALLEST);
     return value;
 }
 
 static inline Weights shares_of(Weights weights) {
     double least = LEAST_SHARE * largest_of(weights), sum = 0;
-    for (int r = 0; r < RATES; r++) sum += weights.of[r] = greater(weights.of[r], least);
+    FOR_EACH_RATE(r) sum += weights.of[r] = greater(weights.of[r], least);
     double scale = 1 / sum;
-    for (int r = 0; r < RATES; r++) weights.of[r] *= scale;
+    FOR_EACH_RATE(r) weights.of[r] *= scale;
     return weights;
 }
 
 static inline Weights without(Weights belief, Weights factor) {
-    for (int r = 0; r < RATES; r++) belief.of[r] /= factor.of[r];
+    FOR_EACH_RATE(r) belief.of[r] /= factor.of[r];
     return shares_of(belief);
 }
 
 static inline double dot(Weights a, Weights b) {
     double sum = 0;
-    for (int r = 0; r < RATES; r++) sum += a.of[r] * b.of[r];
+    FOR_EACH_RATE(r) sum += a.of[r] * b.of[r];
     return sum;
 }
 
 static inline Weights likelihood_of(double support, Weights rates) {
-    for (int r = 0; r < RATES; r++) rates.of[r] = 1 - rates.of[r] + rates.of[r] * lesser(support, LARGEST);
+    FOR_EACH_RATE(r) rates.of[r] = 1 - rates.of[r] + rates.of[r] * lesser(support, LARGEST);
     return rates;
 }
 
@@ -80,12 +83,12 @@ KERNEL(firing_rates) {
     Product *below = NEW(call, Product, groups);
     Weights *message = NEW(call, Weights, groups);
     for (int64_t g = 0; g < groups; g++)
-        for (int r = 0; r < RATES; r++) below[g].factors.of[r] = 1;
+        FOR_EACH_RATE(r) below[g].factors.of[r] = 1;
     for (int64_t e = 0; e < events; e++) multiply(&below[leaf[e]], likelihood_of(support[e], rates));
     for (int64_t g = groups - 1; g >= roots; g--) {
         Weights shares = shares_of(value_of(&below[g]));
         double as_muted = muted[g] * dot(if_muted, shares);
-        for (int r = 0; r < RATES; r++) message[g].of[r] = (1 - muted[g]) * dot(inheritance[r], shares) + as_muted;
+        FOR_EACH_RATE(r) message[g].of[r] = (1 - muted[g]) * dot(inheritance[r], shares) + as_muted;
         multiply(&below[parent[g]], message[g]);
     }
 
@@ -97,11 +100,11 @@ KERNEL(firing_rates) {
             prior = root_prior[g];
         } else {
             Weights above = without(belief[parent[g]], message[g]);
-            for (int from = 0; from < RATES; from++)
-                for (int r = 0; r < RATES; r++) prior.of[r] += above.of[from] * inheritance[from].of[r];
-            for (int r = 0; r < RATES; r++) prior.of[r] = (1 - muted[g]) * prior.of[r] + muted[g] * if_muted.of[r];
+            FOR_EACH_RATE(from)
+                FOR_EACH_RATE(r) prior.of[r] += above.of[from] * inheritance[from].of[r];
+            FOR_EACH_RATE(r) prior.of[r] = (1 - muted[g]) * prior.of[r] + muted[g] * if_muted.of[r];
         }
-        for (int r = 0; r < RATES; r++) belief[g].of[r] = prior.of[r] * likelihood.of[r];
+        FOR_EACH_RATE(r) belief[g].of[r] = prior.of[r] * likelihood.of[r];
     }
 
     double *rate = NEW(call, double, events);
