@@ -2,10 +2,12 @@
 
 import pytest
 
-from tests.scenes import OPERATOR, Scene, conflict_on, seconds
+from tests.scenes import OPERATOR, Scene, at, conflict_on, seconds
+from viewer.model.inputs import Cut, Options
 from viewer.model.reconciles import LIKELY, SURE, Cause, ClockBasis
 from viewer.model.table import NONE
 from viewer.model.units import MILLISECOND
+from viewer.pipeline import load
 
 KILN = "Kiln shop/k1"
 RIVAL = "system:serviceaccount:shop:rival"
@@ -254,3 +256,15 @@ def test_one_line_is_enough():
     scene.reconcile(1, KILN, error="no fuel")
 
     assert answers(scene.timeline()) == [Cause.WATCH]
+
+
+def test_a_start_up_before_a_cut_adds_no_silent_reconciles():
+    scene = sparse_scene()
+    scene.start("kiln", 1, watches=["Kiln"])
+    for number in range(5):
+        scene.request(0.5, "create", f"Kiln shop/k{number}", user="ana")
+        scene.request(40 + number, "patch", f"Kiln shop/k{number}", user="ana")
+        scene.reconcile(40.003 + number, f"Kiln shop/k{number}", says=["Heating"])
+        scene.request(40.004 + number, "update", f"Kiln shop/k{number}", subresource="status")
+    assert min(seconds(scene.timeline().reconciles.start)) < 2
+    assert min(seconds(load(scene.inputs(), Options(cut=Cut(since=at(30)))).timeline.reconciles.start)) >= 40

@@ -160,7 +160,9 @@ def startup_events(evidence: Evidence, wanted: Array) -> Events:
         kind_group=2 * surely + unseen,
         change_group=launch,
     )
-    return events.take(existed | follows)
+    # A cut keeps the start-up lines before it, but not the reconciles that followed, which would all seem silent.
+    cut_off = ~exact & (events.time + resolution < (timeline.recording.cut.since or 0) - params.CLOCK_SLACK)
+    return events.take((existed | follows) & ~cut_off)
 
 
 class _Feeds(Table):
