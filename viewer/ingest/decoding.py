@@ -79,8 +79,9 @@ def _decode_together(blocks: Sequence[Block], cut: Cut) -> list[Chunk] | None:
     plain = _plain(lines, interpreter_of(blocks[0].dialects), np.diff(bounds).min() > LINES_OF_A_RUN_ON_PASTE)
     if not plain or not plain[0].columns or len(plain[0].formats) > 1:
         return None
+    draft, texts = plain
     return [
-        _plain_chunk(block, plain[0].part(start, end), plain[1].part(start, end), cut)
+        _plain_chunk(block, draft.part(start, end), texts.part(start, end), cut)
         for block, (start, end) in zip(blocks, pairwise(bounds.tolist()), strict=True)
     ]
 

@@ -25,19 +25,19 @@ _JOBS_AHEAD: Final = 3  # per worker
 
 def decode_all(blocks: Iterable[tuple[_Tag, Block]], cut: Cut, workers: int) -> Generator[tuple[_Tag, Chunk]]:
     """Chunks in the order of the blocks; close it to end early."""
-    jobs = ((tags, (list(map(_ByReference, own)), cut)) for tags, own in _batches(blocks, _JOB))
+    jobs = ((tags, (list(map(_ByReference, own)), cut)) for tags, own in _batches(blocks))
     with closing(in_order(_decode_each, jobs, workers)) as results:
         for tags, chunks in results:
             yield from zip(tags, chunks, strict=True)
 
 
-def _batches(blocks: Iterable[tuple[_Tag, Block]], least: int) -> Iterator[tuple[list[_Tag], list[Block]]]:
-    """Runs of blocks, each of at least so many bytes."""
+def _batches(blocks: Iterable[tuple[_Tag, Block]]) -> Iterator[tuple[list[_Tag], list[Block]]]:
+    """Runs of blocks, each worth a job."""
     tags, batch, size = [], [], 0
     for tag, block in blocks:
         tags.append(tag)
         batch.append(block)
-        if (size := size + max(block.size, SMALLEST_BLOCK)) >= least:
+        if (size := size + max(block.size, SMALLEST_BLOCK)) >= _JOB:
             yield tags, batch
             tags, batch, size = [], [], 0
     if batch:
