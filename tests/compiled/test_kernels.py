@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
+import viewer
 from tests.kernels import library_of
+from viewer import compiled
 from viewer.compiled import Arguments, building
 
 
@@ -56,6 +58,16 @@ def test_an_argument_that_does_not_fit_is_named(run, arguments, culprit):
 def test_a_lack_of_memory_raises(run, count):
     with pytest.raises(MemoryError):
         run("zeros", count=count)
+
+
+@pytest.mark.parametrize("content", [None, b"junk"])
+def test_a_library_that_cannot_be_loaded_gets_a_remedy(content, tmp_path, monkeypatch):
+    if content:
+        (tmp_path / "kernels.so").write_bytes(content)
+    monkeypatch.setattr(compiled, "current_library", lambda: tmp_path / "kernels.so")
+    monkeypatch.setattr(compiled, "_own_library", compiled._own_library.__wrapped__)
+    with pytest.raises(viewer.StormscopeError, match=r"cannot be loaded \(.*kernels\.so.*Install Stormscope again"):
+        viewer.load(Path(viewer.__file__).parent.parent / "sample_logs" / "loops")
 
 
 def test_a_checkout_builds_again_only_after_a_change(tmp_path, monkeypatch):

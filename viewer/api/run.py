@@ -144,5 +144,5 @@ def _nanoseconds(length: timedelta) -> int:
 def _as_one_error() -> Iterator[None]:
     try:
         yield
-    except (BudgetError, FilterError, InputError, NotFoundError, ReportError) as error:
+    except (BudgetError, FilterError, ImportError, InputError, NotFoundError, ReportError) as error:
         raise StormscopeError(str(error)) from error

@@ -67,7 +67,7 @@ class Library:
             if status == _Status.NO_MEMORY:
                 raise MemoryError
             if status == _Status.BAD_ARGUMENT:
-                raise TypeError(f"{kernel}: {outcome.culprit.decode()} is missing, or of another type")
+                raise TypeError(f"{kernel}: {outcome.culprit.decode()} is missing, or of another type or size")
             results = ctypes.string_at(outcome.results, outcome.result_count * _COLUMN.size)
             return {ctypes.string_at(name).decode(): _copied(*rest) for name, *rest in _COLUMN.iter_unpack(results)}
         finally:
@@ -106,4 +106,8 @@ def _copied(data: int, length: int, letter: int, stride: int) -> NDArray[Any]:
 
 @cache
 def _own_library() -> Library:
-    return Library(current_library())
+    try:
+        return Library(current_library())
+    except OSError as error:
+        remedy = "Install Stormscope again; in a checkout, with: pip install -e '.[compiler]'"
+        raise ImportError(f"Stormscope's compiled loops cannot be loaded ({error}). {remedy}") from error

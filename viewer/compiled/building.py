@@ -36,7 +36,7 @@ def compile_library(sources: Sequence[Path], library: Path) -> Path:
     with tempfile.TemporaryDirectory(dir=library.parent) as folder:  # other processes may be loading the old one
         built = Path(folder, library.name)
         if subprocess.run([*compiler, *flags, *sources, "-o", built, "-lm"]).returncode:
-            raise OSError("The C files did not compile. With no C compiler, run: pip install -e '.[compiler]'")
+            raise OSError("the C files did not compile")
         return built.replace(library)
 
 

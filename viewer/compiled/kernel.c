@@ -40,18 +40,23 @@ typedef struct {
     const char *culprit;
 } Outcome;
 
-static const Column *find(Call *call, const char *name, const char *types) {
-    for (const Column *each = call->arguments; each < call->arguments + call->argument_count; each++)
-        if (!strcmp(each->name, name) && (!types || strchr(types, (int)each->type))) return each;
+void require(Call *call, bool condition, const char *name) {
+    if (condition) return;
     call->culprit = name;
     longjmp(call->exit, BAD_ARGUMENT);
 }
 
+static const Column *find(Call *call, const char *name, const char *types) {
+    const Column *each = call->arguments, *end = each + call->argument_count;
+    while (each < end && strcmp(each->name, name)) each++;
+    require(call, each < end && (!types || strchr(types, (int)each->type)), name);
+    return each;
+}
+
 static const Column *single(Call *call, const char *name, const char *types) {
     const Column *found = find(call, name, types);
-    if (found->length == 1) return found;
-    call->culprit = name;
-    longjmp(call->exit, BAD_ARGUMENT);
+    require(call, found->length == 1, name);
+    return found;
 }
 
 const double *reals(Call *call, const char *name) { return find(call, name, "d")->data; }

@@ -8,7 +8,7 @@
 //         GIVE(call, "totals", totals, count);
 //     }
 //
-// An argument that is missing or of another type, or a lack of memory, ends the kernel and raises in Python. All memory
+// An argument that is missing or unfit, or a lack of memory, ends the kernel and raises in Python. All memory
 // is freed when the call ends, so a kernel has no error paths and frees nothing. It runs without the GIL.
 #ifndef KERNEL_H
 #define KERNEL_H
@@ -38,6 +38,8 @@ const uint8_t *octets(Call *call, const char *name);   // uint8, bool, or `bytes
 int64_t length(Call *call, const char *name);          // in elements, over all dimensions
 double real(Call *call, const char *name);             // one float or int
 int64_t number(Call *call, const char *name);          // one int or bool
+// For what the kernel takes on trust, such as a length. If it does not hold, the argument counts as unfit.
+void require(Call *call, bool condition, const char *name);
 
 // Memory that lasts until the call ends. NEW fills it with zeros.
 #define NEW(call, type, count) ((type *)allocate(call, count, sizeof(type)))

@@ -188,7 +188,7 @@ def _reconcile_loops(evidence: Evidence, hops: Array, tight: Array) -> Iterator[
         else:
             looping = _fills_a_paste(evidence, starts, span, slack)
             looping = looping and share(reconciles.outcome[loop] >= Outcome.REQUEUE) < thresholds.MOST
-        fast = len(loop) * SECOND >= thresholds.LOOP_RECONCILES_PER_SECOND * (span.length + slack)
+        fast = len(loop) * SECOND >= thresholds.LOOP_RECONCILES_PER_SECOND * (span.length + int(slack))
         looping = looping and (fast or share(tight[loop]) >= thresholds.MOST)
         if looping and not _makes_progress(evidence, subject, starts, span):
             yield loop

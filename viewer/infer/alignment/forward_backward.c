@@ -125,6 +125,7 @@ static void add_request(Search *search, const Slot *slot, int32_t source) {
     const Model *m = search->model;
     const Hypothesis *from = &search->hypotheses[source];
     bool is_silent = from->state.logged == NONE;
+    if (is_silent && from->state.last == NONE) return;  // one that sent nothing where it started sends nothing later
     // A logged one may have started at any slot between the same two events.
     int32_t since = is_silent ? from->state.opened : m->slots.last_event[from->state.opened];
     double weight = from->weight * p_continue(m, slot, &from->state);
