@@ -70,6 +70,12 @@ def test_the_fast_path_reads_as_the_general_way_does(lines):
     assert is_fast_and_agrees(lines)
 
 
+def test_a_long_line_of_brackets_is_skipped_among_plain_ones_too():
+    chunk = decoding.decode_block(as_block([*ALIKE, zap(lists=[[]] * 400_000)]), Cut())
+    assert len(chunk.rows.logs) == len(ALIKE)
+    assert [chunk.texts[reason] for reason in chunk.rows.skipped.reason] == ["JSON of little else than brackets"]
+
+
 def test_audit_events_with_bodies_agree_by_line_and_by_column(monkeypatch):
     for long_line in (0, 10**9):
         monkeypatch.setattr(decoding, "_LONG_LINE", long_line)

@@ -9,7 +9,7 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 
-from viewer.ingest.audit import NUMBERED_WITH_EVENTS, Event, EventColumns, columns_of, event_table
+from viewer.ingest.audit import Event, EventColumns, columns_of, event_table
 from viewer.ingest.coded import Coded
 from viewer.ingest.dialects.interpretation import InterpretedRecord, Interpreter, MessageFields
 from viewer.ingest.encodings.entry import Entry
@@ -91,9 +91,7 @@ class Draft:
         if self.skipped:
             reasons = interner.ids(self.skipped.values())
             skipped = SkippedLines.of(len(reasons), record=list(self.skipped), reason=reasons)
-        if not self.event_records:
-            interner.ids(NUMBERED_WITH_EVENTS)
-        else:
+        if self.event_records:
             audit = event_table(self.event_columns or columns_of(self.events), np.array(self.event_records), interner)
         if self.watched:
             watch = watch_table(self.watched, np.array(self.watch_records), interner)

@@ -89,7 +89,6 @@ class Event(Struct, gc=False, rename="camel"):
 decode_event: Final = msgspec.json.Decoder(Event, strict=False).decode
 BAD_EVENT: Final = (ValueError, RecursionError, msgspec.MsgspecError)
 
-NUMBERED_WITH_EVENTS: Final = ("scale", "namespaces")  # also where there are none, as ids break ties in the inference
 _VERBS: Final = {verb.name.lower(): int(verb) for verb in Verb}
 _EDITS: Final = (Verb.CREATE, Verb.UPDATE, Verb.PATCH)
 _DELETES: Final = (Verb.DELETE, Verb.DELETECOLLECTION)

@@ -1,7 +1,8 @@
 """From a block to a chunk of rows. This is the heavy part, and it needs nothing but the block.
 
 Large logs have one record on each line: JSON, klog or console text, bare or in a CRI file. The fast paths for those
-give the same rows as `LineReader`, and None for a block that needs it.
+give the same rows as `LineReader`, and None for a block that needs it. But only that removes the remains of colour
+codes and byte order marks from inside a JSON string.
 """
 
 import re

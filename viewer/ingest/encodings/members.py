@@ -14,6 +14,7 @@ import numpy as np
 
 from viewer.compiled import run
 from viewer.ingest.encodings.json_text import parse_json
+from viewer.ingest.limits import MEGABYTE
 from viewer.ingest.texts import Texts
 from viewer.ingest.timestamps import STAND_IN_YEAR
 from viewer.model.table import NONE, Array
@@ -47,7 +48,7 @@ class Members:
     values: Texts  # as JSON, each with a comma after it; not yet known to be valid
 
     def array_of(self, values: Array) -> bytes:
-        """These values as a JSON array."""
+        """These values as a JSON array. An invalid one cannot run into the next: its quotes and brackets balance."""
         return b"".join([b"[", self.values.joined(values).data[:-1], b"]"]) if len(values) else b"[]"
 
     def parsed_values(self) -> list[Any] | None:
@@ -74,7 +75,12 @@ class Members:
 
 
 def split_members(lines: Texts) -> Members | None:
-    """None if some line plainly has none of these syntaxes, or if no line could be split."""
+    """None if some line plainly has none of these syntaxes, or if no line could be split.
+
+    So too if one is very long: all values get parsed, and only `LineReader` checks what memory that would take.
+    """
+    if np.diff(lines.bounds).max(initial=0) > MEGABYTE:
+        return None
     found = run("split_members", data=lines.data, bounds=lines.bounds, year=b"%04d" % STAND_IN_YEAR)
     if not found or not len(found["value"]):
         return None
