@@ -60,6 +60,11 @@ def test_firing_rates_are_the_posterior_means_without_each_event(seed):
     assert FiringRates(np.full(5, prior), [np.zeros(5, int), fine]).given(support) == pytest.approx(expected, rel=1e-4)
 
 
+def test_firing_rates_refuse_support_of_another_length():
+    with pytest.raises(TypeError, match="support"):
+        FiringRates(np.full(3, 0.5), [np.zeros(3, int)]).given(np.ones(2))
+
+
 def test_firing_rates_weigh_thousands_of_events_in_any_order():
     support, group = np.repeat([0.002, 1e4], [3000, 6000]), [np.zeros(9000, int)] * 2
     rates = FiringRates(np.full(9000, 0.5), group)

@@ -76,6 +76,8 @@ KERNEL(firing_rates) {
     const double *muted = reals(call, "muted"), *support = reals(call, "support");
     const Weights *root_prior = (const Weights *)reals(call, "root_prior");
     const Weights *inheritance = (const Weights *)reals(call, "inheritance");
+    require(call, length(call, "rates") == RATES && length(call, "if_muted") == RATES, "rates");
+    require(call, length(call, "support") == length(call, "leaf"), "support");
     const Weights rates = *(const Weights *)reals(call, "rates"), if_muted = *(const Weights *)reals(call, "if_muted");
     int64_t groups = length(call, "parent"), roots = length(call, "root_prior") / RATES, events = length(call, "leaf");
 

@@ -136,7 +136,7 @@ def _find_background(evidence: Evidence, rows: Array, inside: Array) -> _Backgro
     request_type = group_ids(operations.client, operations.verb, operations.resource, operations.subresource)[0]
     objects = np.bincount(request_type[group_ids(request_type, operations.object)[1]])
     outside = np.bincount(request_type, ~mask_of(inside, count)[rows])
-    exposure = objects * (np.ptp(operations.start) + params.SHORTEST_EXPOSURE) / MILLISECOND
+    exposure = objects * ((float(np.ptp(operations.start)) + params.SHORTEST_EXPOSURE) / MILLISECOND)
     likelihood = np.zeros(count)
     likelihood[rows] = np.log((outside + params.BACKGROUND_PRIOR_COUNT) / exposure)[request_type]
     return _Background(mask_of(rows[outside[request_type] > 0], count), likelihood)

@@ -47,6 +47,7 @@ KERNEL(connect_events) {
     const int64_t *bin_edges = numbers(call, "bin_edges");
     const double *totals = reals(call, "totals"), p_lost = real(call, "p_lost");
     int64_t events = length(call, "sent"), bins = length(call, "bin_edges") - 1;
+    require(call, length(call, "closes") > 0, "closes");
     int64_t zones = length(call, "zones") / length(call, "closes"), edges = 0, room = 0;
 
     for (int64_t e = 0; e < events; e++) room += most_windows[e];
@@ -87,6 +88,7 @@ typedef struct {
 
 static Graph graph_of(Call *call) {
     int64_t zones = number(call, "zones");
+    require(call, zones > 0 && length(call, "mass") == zones * length(call, "event"), "mass");
     return (Graph){numbers(call, "event"), numbers(call, "window"), reals(call, "mass"), reals(call, "density"),
                    reals(call, "excused"), length(call, "excused"), length(call, "density") / zones,
                    length(call, "event"),  zones};
