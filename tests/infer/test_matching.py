@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.samples import sample
 from tests.scenes import Scene
 from viewer.infer import explain
 from viewer.infer.selectors import find_selected
@@ -51,6 +52,21 @@ def test_a_process_gets_the_same_causes_beside_another_with_slower_events():
         return timeline.triggers.confidence[namespace == timeline.strings.find("team-0")]
 
     assert confidences([0.003, 0.015]) == pytest.approx(confidences([0.003]), abs=1e-4)
+
+
+def test_requests_that_are_dated_years_off_leave_the_others_their_senders():
+    scene = Scene(bodies=False)
+    for number in range(40):
+        scene.reconcile(1 + number**1.2, f"Kiln shop/k{number}")
+        scene.request(1.001 + number**1.2, "update", f"Kiln shop/k{number}", subresource="status")
+        scene.request(10 * 365 * 86_400 + number, "get", f"Kiln shop/k{number}")
+    requests = scene.timeline().requests
+    assert requests.sender.tolist() == [*range(40), *[NONE] * 40]
+    assert requests.sender_confidence[:40].min() >= SURE
+
+
+def test_a_hot_loop_whose_writes_no_source_shows_is_sure_of_its_cause_throughout():
+    assert (best_causes(sample("loops", "logs-only").timeline).confidence >= SURE).mean() > 0.995
 
 
 def test_deleting_a_pod_at_once_wakes_its_key_twice():

@@ -23,7 +23,7 @@ from viewer.infer.matching.watched_senders import find_watched_senders
 from viewer.infer.matching.windows import Windows, find_timers, find_windows, queue_kinds, timer_events
 from viewer.infer.rates import tally_watch_rules
 from viewer.infer.solution import Enqueues, Located, QueueKinds, Senders, Solution
-from viewer.model.arrays import TimeIndex, expand_ranges, group_ids, run_starts, sorted_order, sum_before
+from viewer.model.arrays import TimeIndex, expand_ranges, group_ids, mask_of, run_starts, sorted_order, sum_before
 from viewer.model.reconciles import LIKELY, Cause, RuleBasis
 from viewer.model.recording import Mark
 from viewer.model.table import NONE, Array
@@ -101,6 +101,9 @@ def _match_events(evidence: Evidence, windows: Windows, rows: Array, events: Eve
     reconciles, beliefs = evidence.timeline.reconciles, match_events(evidence, windows, rows, events)
     unseen = ((events.cause == Cause.WATCH) & (events.change == NONE))[beliefs.event]
     unexplained = beliefs.unexplained + np.bincount(beliefs.window, beliefs.probability * unseen, len(rows))
+    # Every reconcile has a cause, though in a long chain of unseen writes the messages are slow to agree on which.
+    left_over = 1 - np.bincount(beliefs.window, beliefs.probability * ~unseen, len(rows))
+    unexplained = np.maximum(unexplained, left_over * mask_of(beliefs.window[unseen], len(rows)))
     located = Located.of(
         len(rows),
         reconcile=rows,

@@ -34,7 +34,7 @@ from viewer.infer.evidence import Evidence
 from viewer.infer.matching.windows import Windows
 from viewer.infer.rates import FiringRates, predicate_groups
 from viewer.infer.running import time_uncertainties
-from viewer.model.arrays import first_that_holds, join, mask_of, paired, rank_in_group, sorted_order
+from viewer.model.arrays import first_that_holds, join, mask_of, paired
 from viewer.model.reconciles import LIKELY, SURE, Cause
 from viewer.model.table import NONE, Array
 from viewer.model.units import MILLISECOND, SECOND
@@ -135,7 +135,7 @@ class _Learner:
 
     def __init__(self, evidence: Evidence, windows: Windows, rows: Array, events: Events) -> None:
         timeline = evidence.timeline
-        self.rows, self.events, self.kept = rows, events, np.arange(len(events))
+        self.events, self.kept = events, np.arange(len(events))
         self.controller = timeline.reconciles.controller[rows]
         self.closes, self.prompt = windows.closes[rows], windows.prompt[rows]
         self.zones, self.density = (np.ascontiguousarray(each[:, rows].T) for each in (windows.zones, windows.density))
@@ -200,10 +200,6 @@ class _Learner:
 
     def _learn_delivery(self, alone: Array) -> None:
         likely = np.flatnonzero(self.probability > params.P_PLAUSIBLE)
-        # In order of time, so that the sample does not depend on how the keys are numbered.
-        likely = likely[sorted_order(self.rows[self.graph.window[likely]])]
-        process = self.process[self.graph.event[likely]]
-        likely = likely[rank_in_group(process) % (np.bincount(process) // params.SAMPLE + 1)[process] == 0]
         event, window = self.graph.event[likely], self.graph.window[likely]
         since, nominal = self.zones[window, np.where(alone[likely], 0, 1)], self.events.time[event]
         histogram = self.delivery.histogram(self.process[event], self.undated[event])
