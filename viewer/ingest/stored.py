@@ -102,6 +102,7 @@ class StoredSource:
     weight: int = 0  # records, and more for much text
     has_logs: bool = False
     may_be_unknown: bool = True  # by its first chunk
+    unexplained: int = 0  # lines that no dialect explains, or that were skipped
     uses_learned: bool = False
     watched_until: int = NONE
 
@@ -116,6 +117,7 @@ class StoredSource:
         self.watched_until = int(watch_times(rows.watch, self.watched_until, NONE).max(initial=self.watched_until))
         self.records += rows.count()
         self.weight += weight
+        self.unexplained += len(rows.skipped) + int((rows.logs.dialect == 0).sum())
         self.has_logs |= len(rows.logs) > 0
         self.uses_learned |= LEARNED in chunk.texts and bool((rows.logs.dialect == chunk.texts.index(LEARNED)).any())
 
@@ -165,7 +167,7 @@ def read_into(folder: Path, inputs: Sequence[Input], options: Options, progress:
     learned = {}
     for source in store.sources:
         is_other_evidence = source.records and not source.has_logs
-        if source.may_be_unknown and not is_other_evidence:
+        if source.may_be_unknown and source.unexplained and not is_other_evidence:
             interner = Interner()
             sample = source.load(interner, slice(None, None, step))
             if result := learn_dialect(sample, interner, cache(partial(list, interner)), known, choice, progress):
