@@ -35,7 +35,16 @@ def causes_and_senders(timeline):
     )
 
 
-@pytest.mark.parametrize(("run", "level"), [("crs-storm", "metadata"), ("quiet", "full"), ("teardown", "skewed")])
+@pytest.mark.parametrize(
+    ("run", "level"),
+    [
+        ("crs-storm", "metadata"),
+        ("quiet", "full"),
+        ("teardown", "skewed"),
+        ("hierarchy", "full"),
+        ("fanout", "default"),
+    ],
+)
 def test_causes_and_senders_are_the_same_with_strings_interned_backwards(run, level):
     timeline = sample(run, level).timeline
     backwards = explain(lay_out(with_strings_reversed(timeline.recording)), {}, no_progress)

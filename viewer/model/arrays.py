@@ -33,6 +33,13 @@ def group_ids(*columns: Array) -> tuple[Array, Array]:
     return ids, order[opens]
 
 
+def group_ids_as_met(*columns: Array) -> tuple[Array, Array]:
+    """As `group_ids`, numbered by first row. For texts, whose ids depend on where the files were cut into blocks."""
+    ids, first = group_ids(*columns)
+    first, number = np.unique(first, return_inverse=True)
+    return number[ids], first
+
+
 def sorted_order(*columns: Array) -> Array:
     """Rows by the first column, then by the next, and equal ones as they came."""
     if packed := _packed(columns):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from viewer.model.arrays import group_ids, sorted_order
+from viewer.model.arrays import group_ids, group_ids_as_met, sorted_order
 from viewer.model.recording import KubernetesEvents, Recording
 from viewer.model.timeline import ConflictMentions, Timeline
 from viewer.timeline.backoff import with_backoff
@@ -27,7 +27,7 @@ def build_timeline(recording: Recording) -> Timeline:
     subject = find_subject_lines(logs, recording.strings)
     timeline, order = with_processes(with_requests(Timeline(recording, audit_coverage(recording.audit))), subject)
     work, naming = find_reconcile_lines(timeline, order, subject)
-    key, first = group_ids(work.controller, logs.kind[naming], logs.namespace[naming], logs.name[naming])
+    key, first = group_ids_as_met(work.controller, logs.kind[naming], logs.namespace[naming], logs.name[naming])
     keys = Keys.of(len(first), **{column: getattr(logs, column)[naming[first]] for column in Keys.columns()})
     keys = resolve_keys(keys, work.controller[first])
     namespace = logs.namespace.copy()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from viewer.model.arrays import group_ids, join, paired, rows_by_group
+from viewer.model.arrays import group_ids, group_ids_as_met, join, paired, rows_by_group
 from viewer.model.objects import Objects
 from viewer.model.recording import KubernetesEvents, WatchEvents
 from viewer.model.table import NONE, Array, Row, Table, Text
@@ -82,7 +82,7 @@ class Directory:
         names = Names.concat(references)
         named = np.flatnonzero(names.type != NONE)
         rows = np.full(len(names), NONE, np.int32)
-        rows[named], first = group_ids(names.type[named], names.namespace[named], names.name[named])
+        rows[named], first = group_ids_as_met(names.type[named], names.namespace[named], names.name[named])
         distinct, types, intern = names.take(named[first]), self._catalog.types, self._strings.intern_all
         objects = Objects.of(
             len(distinct),

@@ -6,6 +6,7 @@ import numpy as np
 
 from viewer.model.arrays import (
     group_ids,
+    group_ids_as_met,
     last_marked,
     last_of_each,
     lookup,
@@ -39,7 +40,7 @@ def with_processes(timeline: Timeline, subject: Array) -> tuple[Timeline, Array]
 
     named = np.flatnonzero(names != 0)
     controller = np.full(len(logs), NONE)
-    controller[named], opening = group_ids(line_process[named], names[named])
+    controller[named], opening = group_ids(line_process[named], group_ids_as_met(names[named])[0])
     if (groups := groups_of_namesakes(logs, named, controller[named])).any():
         controller[named], opening = group_ids(controller[named], groups)
     order = _writing_order(logs.time, stream, len(process))
