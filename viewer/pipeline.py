@@ -87,13 +87,13 @@ def stretch_snapshots(stretches: Stretches, stretch: Stretch, progress: Progress
 def _exchange_with_neighbours(stretches: Stretches, number: int, own: Lessons) -> Iterator[Lessons]:
     """Each stretch's lessons are of its own records alone, so it makes no difference who works them out, or when."""
 
-    def lessons_of(other: int) -> Lessons:
+    def learn_from(other: int) -> Lessons:
         return learn(lay_out(stretches.open(other).recording), stretches.options.clock_offsets)
 
     stretches.kept("lessons", number, lambda _: own)
     # A report has dealt with the earlier ones already.
     nearest = [*reversed(range(number)), *range(number + 1, len(stretches))]
-    return (stretches.kept("lessons", other, lessons_of) for other in nearest[:_NEIGHBOURS])
+    return (stretches.kept("lessons", other, learn_from) for other in nearest[:_NEIGHBOURS])
 
 
 def snapshots(

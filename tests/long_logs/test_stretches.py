@@ -25,11 +25,12 @@ from viewer.long_logs.digest import Wanted, digests, excerpt_of
 from viewer.long_logs.naming import stretch_naming
 from viewer.long_logs.reports import LongReport
 from viewer.model.inputs import Cut, Options, Pasted, Sizes, no_progress
-from viewer.model.reconciles import LIKELY, SURE, ClockBasis
+from viewer.model.reconciles import LIKELY, SURE
 from viewer.model.units import MILLISECOND
 from viewer.queries.responses import Reason, responses_to
 from viewer.report import Excerpt
 from viewer.report.tables import csv_files
+from viewer.report.wording import describe_clock
 from viewer.saving import copy_of, file_of
 
 
@@ -144,9 +145,11 @@ def test_a_stretch_with_too_little_of_a_program_takes_its_clock_from_others(cut,
     stretches = cut(inputs_of("stall", "skewed"), 152, 75)
     assert not learn(lay_out(stretches.open(1).recording), {}).clocks
 
-    for timeline in (excerpt_of(stretches, number, "").timeline for number in order):
+    for number in order:
+        timeline = excerpt_of(stretches, number, "").timeline
         assert timeline.processes.clock_offset == pytest.approx(whole.processes.clock_offset, abs=MILLISECOND)
-        assert timeline.processes.clock_basis.tolist() == [ClockBasis.ESTIMATED]
+        is_own = bool(learn(lay_out(stretches.open(number).recording), {}).clocks)
+        assert describe_clock(timeline, 0).endswith(", estimated" if is_own else "in another part of the log")
 
 
 @pytest.mark.parametrize("count", [3, 8])
@@ -211,6 +214,30 @@ def test_every_budget_comes_to_what_it_does_in_one_batch(cut, quiet_until):
     assert find_breaches(report.tallies, budgets) == find_breaches(whole, budgets)
     assert report.tallies["settle"].objects == whole["settle"].objects
     assert whole["settle"].total > max(span.length for span in stretches.spans[:2])
+
+
+def tallies_whole_and_cut(cut, run):
+    budgets, timeline = tuple(parse_budget(f"{name}=0") for name in BUDGET_NAMES), sample(run).timeline
+    records = sum(source.records for source in timeline.recording.sources)
+    stretches = cut(inputs_of(run, "full"), records // 4 + 1, records // 10)
+    report = LongReport(stretches, digests(stretches, Wanted(budgets=budgets), no_progress))
+    return tallies_for(timeline, budgets), report.tallies
+
+
+@pytest.mark.parametrize("run", ["resync", "quiet"])
+def test_a_stretch_without_reconciles_makes_no_count_partial(cut, run):
+    whole, joined = tallies_whole_and_cut(cut, run)
+
+    assert {name: each.is_exact for name, each in joined.items()} == {
+        name: each.is_exact for name, each in whole.items()
+    }
+
+
+def test_waits_that_lose_their_object_at_a_margin_make_a_count_per_object_partial(cut):
+    whole, joined = (tallies["throttled-per-object"] for tallies in tallies_whole_and_cut(cut, "crs-storm"))
+
+    assert max(joined.objects.values()).amount < max(whole.objects.values()).amount
+    assert (whole.is_exact, joined.is_exact) == (True, False)
 
 
 def test_a_part_of_a_long_log_is_known_as_such_from_a_sample_of_its_stamps(cut, monkeypatch):

@@ -10,6 +10,7 @@ from viewer.findings.measures import Measure, Shares, find_episodes
 from viewer.findings.subjects import plural
 from viewer.model.arrays import run_ends, run_starts
 from viewer.model.items import Shown
+from viewer.model.table import NONE
 from viewer.model.timeline import Timeline
 
 
@@ -36,6 +37,7 @@ class Tally:
     is_exact: bool = False
     objects: dict[str, Share] = field(default_factory=dict)  # if asked for; by `_name`, and only those above zero
     _episodes: list[_Episode] = field(default_factory=list)
+    _is_idle: bool = False  # no stretch so far had a reconcile or a share, to judge `is_exact` by
     _began: dict[tuple[str, str], int] = field(default_factory=dict)  # by key, its latest episode
 
     def add(self, later: "Tally") -> None:
@@ -43,7 +45,10 @@ class Tally:
         if later.total is None:
             return
         combine = int.__add__ if self.measure.adds_up else max
-        self.is_exact = later.is_exact and (self.is_exact or self.total is None)
+        if self.total is None or (self._is_idle and not later._is_idle):
+            self.is_exact, self._is_idle = later.is_exact, later._is_idle
+        elif not later._is_idle:
+            self.is_exact &= later.is_exact
         shares = list(later.objects.items())
         total = combine(self.total or 0, later.total)
         for each in later._episodes:
@@ -62,12 +67,15 @@ def tally_of(timeline: Timeline, measure: Measure, own: Shown | None = None, *, 
     """In a stretch of a long log, only the `own` rows count."""
     if (shares := measure.shares(timeline, own or _every_row(timeline))) is None:
         return Tally(measure)
+    # A wait can outlast the margin, and its reconcile then lies in an earlier stretch.
+    has_strays = bool(own and per_object and measure.is_duration and (shares.objects == NONE).any())
     return Tally(
         measure,
         int(shares.amounts.sum(dtype=float) if measure.adds_up else shares.amounts.max(initial=0)),
-        measure.is_exact(timeline),
+        measure.is_exact(timeline) and not has_strays,
         _per_object(timeline, measure, shares) if per_object else {},
         _outer_episodes(timeline, own) if own and not measure.adds_up else [],
+        _is_idle=own is not None and not own.reconciles.any() and not len(shares.amounts),
     )
 
 

@@ -72,7 +72,7 @@ def with_lessons(evidence: Evidence, identities: Identities, exchange: Exchange)
     named &= identities.possible & (timeline.clients.manager_only | ~evidence.acts_as.any(axis=0))
     if not (is_lent.any() or named.any()):
         return evidence
-    basis = np.where(is_lent, ClockBasis.ESTIMATED, processes.clock_basis)
+    basis = np.where(is_lent, ClockBasis.BORROWED, processes.clock_basis)
     processes = processes.updated(clock_offset=processes.clock_offset + offset, clock_error=error, clock_basis=basis)
     evidence = replace(evidence, timeline=shifted(replace(timeline, processes=processes), offset))
     return with_clients(evidence, identities._replace(named=identities.named | named))

@@ -13,7 +13,6 @@ from viewer.ingest.decoding import Chunk, decode_blocks
 from viewer.ingest.sources.blocks import Block
 from viewer.model.inputs import Cut
 from viewer.processes import LOST, Child, Receive, Send
-from viewer.processes import available_workers as available_workers
 
 _Tag = TypeVar("_Tag")
 _Result = TypeVar("_Result")

@@ -18,7 +18,7 @@ from viewer.findings.tallies import Tally
 from viewer.ingest.stored import Blob
 from viewer.ingest.stretches import Stretches
 from viewer.ingest.time_samples import AT_THE_END
-from viewer.ingest.workers import available_workers, in_order
+from viewer.ingest.workers import in_order
 from viewer.long_logs.ownership import margin_rows, own_rows
 from viewer.memory import release_free_memory
 from viewer.model.inputs import Progress
@@ -29,6 +29,7 @@ from viewer.model.snapshot import Cost, End, Ending, Finding, Limit, Severity
 from viewer.model.table import NONE
 from viewer.model.timeline import Span, Timeline
 from viewer.pipeline import finished, stretch_snapshots
+from viewer.processes import available_workers
 from viewer.queries.filter import apply_filter
 from viewer.report.documents import proof_text
 from viewer.report.excerpt import Excerpt

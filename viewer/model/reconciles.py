@@ -28,6 +28,7 @@ class ClockBasis(IntEnum):
     ESTIMATED = 1
     SET_BY_USER = 2
     UNCLEAR = 3  # some offset fits, but not clearly better than none or than another, so none is applied
+    BORROWED = 4  # estimated in another part of the log, as this one shows too little
 
 
 class Processes(Table):

@@ -251,4 +251,6 @@ def describe_clock(timeline: Timeline, process: int) -> str:
     shift = "+" * (offset > 0) + format_duration(offset)
     if processes.clock_basis[process] == ClockBasis.SET_BY_USER:
         return f"{shift}, set by you"
+    if processes.clock_basis[process] == ClockBasis.BORROWED:  # its error there says nothing of a pod that has moved
+        return f"{shift}, as estimated in another part of the log"
     return f"{shift}, estimated" if error <= 0 else f"{shift} ± {format_duration(error)}, estimated"
