@@ -51,8 +51,8 @@ CAUSE_CALIBRATION: dict[str, dict[str, float]] = {
         "channel": -0.47,
         "timer": 0.03,
         "change": 0.07,
-        "own write": 0.21,
-        "mapping": -0.17,
+        "own write": 0.22,
+        "mapping": -0.18,
     },
     "coarse, alone": {
         "always": 0.54,
@@ -84,8 +84,8 @@ CAUSE_CALIBRATION: dict[str, dict[str, float]] = {
         "channel": -0.47,
         "timer": 0.03,
         "change": 0.07,
-        "own write": 0.21,
-        "mapping": -0.17,
+        "own write": 0.22,
+        "mapping": -0.18,
     },
     "sparse, alone": {
         "always": 0.54,
@@ -101,22 +101,22 @@ CAUSE_CALIBRATION: dict[str, dict[str, float]] = {
 
 SENDER_CALIBRATION: dict[str, dict[str, float]] = {
     "exact, audit": {
-        "always": -0.32,
+        "always": -0.21,
         "silent": -2.0,
         "keyless": -1.0,
         "crowded": -2.5,
-        "other object": -0.26,
+        "other object": -0.2,
     },
     "exact, watch": {
         "always": -0.25,
         "silent": -2.0,
         "keyless": -1.0,
         "crowded": -2.5,
-        "other object": 0.01,
+        "other object": 0.02,
     },
     "exact, alone": {},
     "coarse, audit": {
-        "always": -1.77,
+        "always": -1.78,
         "silent": -2.0,
         "keyless": -1.01,
         "crowded": -2.13,
