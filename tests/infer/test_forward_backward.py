@@ -35,10 +35,11 @@ def test_forward_backward_sums_over_every_history(pause):
     events = find_events(evidence, logged, own)
     slots = cut_slots(evidence, logged, own, events)
     profile = assume_profile(evidence.timeline, evidence.keys, logged, slots)
-    model = QueueModel(slots, logged, profile, events.prior, foreign_weights(slots, assume_claims(slots)))
+    model = QueueModel(slots, logged, profile)
+    model.believe(profile, events.prior, foreign_weights(slots, assume_claims(slots)))
     assert (len(own), len(logged), slots.repeat.max()) == (2, 1, 0)
 
-    listed = library_of(Path(__file__).with_name("every_history.c")).run("every_history", model.arguments)
+    listed = library_of(Path(__file__).with_name("every_history.c")).run("every_history", *model.arguments)
     expected = defaultdict(float)
     for slot, row, weight in zip(listed["slot"], listed["row"], listed["weight"], strict=True):
         expected[slot, row] += weight / listed["total"][0]

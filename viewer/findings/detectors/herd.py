@@ -165,6 +165,8 @@ def _follows_new_watches(evidence: Evidence, wave: Operations) -> bool:
     requests, since = evidence.timeline.requests, wave.start[0] - thresholds.CACHE_SYNC
     recent = slice(*requests.start.searchsorted((since, wave.start[0])))
     own, verbs = requests.client[recent] == wave.client[0], requests.verb[recent]
+    if not (verbs[own] == Verb.LIST).any():
+        return False
     # Watches are also renewed every few minutes, but then with no list before them.
     listed, watched = (requests.resource[recent][own & (verbs == verb)] for verb in (Verb.LIST, Verb.WATCH))
     older = share(evidence.last_created[wave.object] < since) >= thresholds.MOST

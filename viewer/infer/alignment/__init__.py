@@ -30,7 +30,7 @@ from viewer.infer.evidence import Evidence, Keys
 from viewer.infer.rates import FiringRates, predicate_groups
 from viewer.infer.solution import Solution
 from viewer.model.arrays import expand_ranges, flags_at, lookup, paired, previous_in_group, sorted_order
-from viewer.model.objects import Effect
+from viewer.model.objects import Changes, Effect
 from viewer.model.table import NONE, Array
 from viewer.processes import own_cores
 
@@ -39,7 +39,9 @@ def solve(evidence: Evidence, credited: Array) -> Solution:
     """`credited` are the operations that already have a sender."""
     if evidence.is_exact.all():
         return Solution()
-    logged, candidates = find_logged(evidence), find_request_keys(evidence, credited)
+    with ThreadPoolExecutor(1) as thread:
+        finding = thread.submit(find_logged, evidence)
+        candidates, logged = find_request_keys(evidence, credited), finding.result()
     own = candidates.take(candidates.chance >= params.P_CANDIDATE)
     if not len(own) and not len(logged):
         return Solution()
@@ -69,10 +71,11 @@ def _learn_model(
     rows = rows[flags_at(~events.doubtful, rows)]
     assumed, sampled = assume_profile(evidence.timeline, keys, logged, slots), events.take(rows)
     profile, rate, support = lenient(assumed), np.clip(events.prior, *params.RATE_LIMITS), np.ones(len(events))
-    claims = assume_claims(slots)
+    claims, model = assume_claims(slots), QueueModel(slots, logged, assumed)
+    before = _write_before(evidence.timeline.changes)
     for _ in range(params.LEARNING_ROUNDS):
-        rate = np.minimum(rate, _p_changed(evidence, events, slots, claims))
-        model = QueueModel(slots, logged, profile, rate, foreign_weights(slots, claims))
+        rate = np.minimum(rate, _p_changed(evidence, events, slots, claims, before))
+        model.believe(profile, rate, foreign_weights(slots, claims))
         transitions, causes = align(model, sample, Beam(*params.LEARNING_BEAM))
         profile = learn_profile(assumed, keys, logged, slots, transitions)
         claims = learn_claims(slots, claims, in_sample, transitions)
@@ -88,18 +91,24 @@ def _learn_model(
         support[rows] = np.clip(ratio, np.clip(silence, 1 / limit, 1), limit) / coincidence
         # Events that would each explain a start alone rise together and then fall together, unless they go half way.
         rate[rows] = (rate[rows] + _rates(sampled, keys, support[rows])) / 2
-    rate = np.minimum(_rates(events, keys, support), _p_changed(evidence, events, slots, claims))
-    return QueueModel(slots, logged, profile, rate, foreign_weights(slots, claims))
+    rate = np.minimum(_rates(events, keys, support), _p_changed(evidence, events, slots, claims, before))
+    model.believe(profile, rate, foreign_weights(slots, claims))
+    return model
 
 
-def _p_changed(evidence: Evidence, events: Events, slots: Slots, claims: Claims) -> Array:
+def _write_before(changes: Changes) -> Array:
+    """For each write of unknown effect, the one before it to the same place if that is unknown too, or NONE."""
+    before, unknown = previous_in_group(paired(changes.object, changes.subresource)), changes.effect == Effect.UNKNOWN
+    return np.where(unknown & flags_at(unknown, before), before, NONE)
+
+
+def _p_changed(evidence: Evidence, events: Events, slots: Slots, claims: Claims, before: Array) -> Array:
     """For each event, the most that its rate can be. Without bodies, a key's repeated write may well change nothing."""
     changes, requests = evidence.timeline.changes, claims.slot[sorted_order(claims.fit * claims.affinity)]
     author = np.full(len(changes) + 1, NONE)
     author[evidence.operations.change[slots.operation[requests]]] = slots.key[requests]
-    author, before = author[:-1], previous_in_group(paired(changes.object, changes.subresource))
-    repeats = (changes.effect == Effect.UNKNOWN) & (author != NONE) & (author == lookup(author, before))
-    repeats &= flags_at(changes.effect == Effect.UNKNOWN, before)
+    author = author[:-1]
+    repeats = (author != NONE) & (author == lookup(author, before))
     return np.where(flags_at(repeats, events.change), params.P_REPEAT_CHANGES, 1)
 
 

@@ -1,7 +1,5 @@
 """Sums over the histories that the model allows. forward_backward.c has the method, and model.h the model."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -33,37 +31,34 @@ class StartCauses(Table):
     chance: Weight  # that the start is true, and this enqueued it
 
 
-@dataclass(frozen=True, eq=False)
 class QueueModel:
-    slots: Slots
-    logged: LoggedReconciles
-    profile: ControllerProfile
-    rate: Array  # the probability that each event enqueues its key
-    foreign: Array  # as `foreign_weights` gives it
+    """What the kernel is given: first what is fixed, and then what is learned."""
 
-    @cached_property
-    def arguments(self) -> compiled.Arguments:
-        slots, logged = self.slots, self.logged
+    def __init__(self, slots: Slots, logged: LoggedReconciles, assumed: ControllerProfile) -> None:
+        self.slots, self.logged, self.profile = slots, logged, assumed
         silent = LoggedReconciles.of(
             1, opens=-np.inf, closes=np.inf, first=-np.inf, last=-np.inf, over=np.inf, signature=0
         )
         lags = flags_at(logged.lag > 0, np.minimum(slots.due, slots.spent - 1))
-        return compiled.Arguments(
-            slots=slots,
-            logged=LoggedReconciles.concat([silent, logged.updated(signature=self.profile.signature)]),
-            profile=self.profile,
-            rate=self.rate,
-            foreign=self.foreign,
-            is_lagged=mask_of(slots.key[lags], slots.key.max() + 1),
-            params={name: value for name, value in vars(params).items() if name.isupper()},
-            TIMER=TIMER,
-            SPONTANEOUS=SPONTANEOUS,
-        )
+        self.arguments = [
+            compiled.Arguments(
+                slots=slots,
+                logged=LoggedReconciles.concat([silent, logged.updated(signature=assumed.signature)]),
+                is_lagged=mask_of(slots.key[lags], slots.key.max() + 1),
+                params={name: value for name, value in vars(params).items() if name.isupper()},
+                TIMER=TIMER,
+                SPONTANEOUS=SPONTANEOUS,
+            )
+        ]
+
+    def believe(self, profile: ControllerProfile, rate: Array, foreign: Array) -> None:
+        """`rate` is the probability that each event enqueues its key; `foreign` is as `foreign_weights` gives it."""
+        self.profile, self.arguments[1:] = profile, [compiled.Arguments(profile=profile, rate=rate, foreign=foreign)]
 
 
 def align(model: QueueModel, segments: Segments, beam: Beam) -> tuple[Transitions, StartCauses]:
     """Every transition that is not too unlikely, in the order of the segments and their slots."""
-    found = compiled.run("align", model.arguments, segments=segments, beam=beam)
+    found = compiled.run("align", *model.arguments, segments=segments, beam=beam)
     return (
         Transitions(**{name: found[f"transitions.{name}"] for name in Transitions.columns()}),
         StartCauses(**{name: found[f"causes.{name}"] for name in StartCauses.columns()}),

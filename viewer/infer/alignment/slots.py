@@ -9,12 +9,13 @@ and a request from 5.404 to 5.406, the slots are
 Times are seconds into the timeline.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
 from viewer.infer import parameters as params
-from viewer.infer.alignment.contention import contention_at
+from viewer.infer.alignment.contention import Contention
 from viewer.infer.alignment.enqueues import arrivals
 from viewer.infer.alignment.logged import LoggedReconciles
 from viewer.infer.alignment.request_keys import RequestKeys
@@ -88,6 +89,15 @@ class _Stamps(NamedTuple):
 
 def cut_slots(evidence: Evidence, logged: LoggedReconciles, own: RequestKeys, events: Events) -> Slots:
     requests = _requests(evidence, own)
+    likely = requests.take(requests.chance >= LIKELY)
+    with ThreadPoolExecutor(1) as thread:
+        contention = thread.submit(Contention, evidence, logged, likely.key, likely.opens)
+        slots = _cut(evidence, logged, requests, events)
+    starting = _at_start_up(evidence.timeline, slots, events)
+    return slots.updated(contention=contention.result().at(slots.controller, slots.opens, starting))
+
+
+def _cut(evidence: Evidence, logged: LoggedReconciles, requests: Slots, events: Events) -> Slots:
     places = _in_order(evidence, logged, requests, events)
     due = TimeIndex(logged.key, logged.closes).position(places.key, places.opens + INSTANT / 100)
     spent = np.searchsorted(logged.key, np.arange(len(evidence.keys)), "right")[places.key]
@@ -107,8 +117,6 @@ def cut_slots(evidence: Evidence, logged: LoggedReconciles, own: RequestKeys, ev
         closes = logged.closes + params.MAX_LAG_S * (logged.lag > 0)
         pending = TimeIndex(logged.key, closes).position(key, places.opens + INSTANT / 100)
     expected, leeway = _progress(due, stamps_of(stamped, due), np.where(repeat > 0, 0.1, occasions[original] + 0.01))
-    likely = requests.take(requests.chance >= LIKELY)
-    starting = _at_start_up(evidence.timeline, places, events)
     request = Slots.concat([requests, Slots.of(1, request_type=0)])  # NONE selects the last row
     return Slots.of(
         len(places),
@@ -128,7 +136,6 @@ def cut_slots(evidence: Evidence, logged: LoggedReconciles, own: RequestKeys, ev
         stamped=stamped,
         expected=expected,
         leeway=leeway + due - pending,
-        contention=contention_at(evidence, logged, (likely.key, likely.opens), starting, controller, places.opens),
         covered=_covered(evidence.timeline, controller, places),
     )
 
@@ -182,12 +189,12 @@ def _in_order(evidence: Evidence, logged: LoggedReconciles, requests: Slots, eve
     return places.take((places.closes > places.opens) | (places.event != NONE))
 
 
-def _at_start_up(timeline: Timeline, places: _Places, events: Events) -> Array:
+def _at_start_up(timeline: Timeline, slots: Slots, events: Events) -> Array:
     """The line that announces start-up may be a whole stamp ahead of the first reconcile."""
     launches = events.take(events.cause == Cause.STARTUP)
     launched = seconds(timeline, launches.time)
-    launch = TimeIndex(launches.key, launched).last_before(places.key, places.opens + INSTANT)
-    return places.opens - lookup(launched, launch, -np.inf) < 2 * params.NOW_S
+    launch = TimeIndex(launches.key, launched).last_before(slots.key, slots.opens + INSTANT)
+    return slots.opens - lookup(launched, launch, -np.inf) < 2 * params.NOW_S
 
 
 def _covered(timeline: Timeline, controller: Array, places: _Places) -> Array:
