@@ -21,6 +21,7 @@ from viewer.cli.report import report
 from viewer.cli.save import save
 from viewer.cli.why import why, why_not
 from viewer.cli.window import window
+from viewer.memory import share_one_heap
 from viewer.model.inputs import InputError
 from viewer.processes import WORTH_WORKERS, workers_started_early
 
@@ -84,6 +85,7 @@ def _prepare_for_batch(arguments: list[str], stack: ExitStack) -> None:
     stack.callback(gc.set_threshold, *gc.get_threshold())
     gc.set_threshold(_COLLECTED_AFTER)
     atexit.register(gc.freeze)
+    share_one_heap()
     # For large logs, workers start now, and not only once the command has imported all that it needs.
     paths = [Path(each) for each in arguments if os.path.exists(each) and not each.endswith(".storm")]  # noqa: PTH110
     if scratch.reaches(paths, WORTH_WORKERS):
