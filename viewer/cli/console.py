@@ -75,12 +75,15 @@ def _write(stream: TextIO | None, text: str) -> None:
 class ProgressLine:
     """Progress on standard error: a bar on a screen, and a line now and then in a log. Quick work shows nothing."""
 
-    def __init__(self) -> None:
+    def __init__(self, activity: str = "") -> None:
+        """`activity` tells nothing of its progress, so a screen shows it from the start."""
         self._on_screen = on_screen(sys.stderr)
-        self._shown_at = time.monotonic()
+        self._shown_at, self._activity = time.monotonic(), activity
         self._drawn = 0
 
     def __enter__(self) -> Self:
+        if self._activity and self._on_screen:
+            self._show(self._activity, 0)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -88,14 +91,19 @@ class ProgressLine:
             self._draw("")
 
     def __call__(self, activity: str, share: float) -> None:
-        if time.monotonic() - self._shown_at < (_REDRAW_SECONDS if self._on_screen else _LOG_LINE_SECONDS):
-            return
-        self._shown_at = time.monotonic()
-        if self._on_screen:
-            filled = round(share * _BAR_WIDTH)
+        is_due = time.monotonic() - self._shown_at >= (_REDRAW_SECONDS if self._on_screen else _LOG_LINE_SECONDS)
+        if is_due or (self._drawn and not share and activity != self._activity):
+            self._show(activity, share)
+
+    def _show(self, activity: str, share: float) -> None:
+        """A step that has told no share gets no bar, as it may never tell one."""
+        self._shown_at, self._activity, filled = time.monotonic(), activity, round(share * _BAR_WIDTH)
+        if not self._on_screen:
+            complain(f"{activity}: {share:.0%}" if share else f"{activity}…")
+        elif share:
             self._draw(f"{'█' * filled}{'░' * (_BAR_WIDTH - filled)} {share:4.0%}  {one_line(mask(activity))}")
         else:
-            complain(f"{activity}: {share:.0%}")
+            self._draw(f"{one_line(mask(activity))}…")
 
     def _draw(self, line: str) -> None:
         line = line[: shutil.get_terminal_size().columns - 1]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from viewer.cli.console import DONE, FAILED, GATE_TRIPPED, complain, new_page, on_screen, show
+from viewer.cli.console import DONE, FAILED, GATE_TRIPPED, ProgressLine, complain, new_page, on_screen, show
 from viewer.cli.follow import Following, follow_flag
 from viewer.cli.reading import (
     analyse,
@@ -133,7 +133,7 @@ def run_report(
     show(page)
     if out:
         write = partial(write_reports, reported.snapshot, shown=reported.shown, inputs=_as_paths(paths))
-        _write(reported, out, scale, write)
+        _write(lambda: reported, out, scale, lambda folder, pictures, _: write(folder, pictures))
     trips = _trips(excerpt, fail_on, limits)
     refusals = gate_refusals(snapshot.timeline, filter_text) if fail_on or limits else []
     if following and (fail_on or limits):
@@ -163,8 +163,8 @@ def _report_long(
     print_outline(page := new_page(), report.outline)
     show(page)
     if out:
-        detail = excerpt_of(stretches, report.worst_stretch, filter_text)
-        _write(detail, out, scale, partial(report.write, detail=detail, inputs=_as_paths(paths)))
+        detail = partial(excerpt_of, stretches, report.worst_stretch, filter_text)
+        _write(detail, out, scale, partial(report.write, inputs=_as_paths(paths)))
     trips = _tripped_by(fail_on, report.failing(Severity[fail_on.upper()])) if fail_on else []
     return _exit_status([*trips, *_over_budget(report.tallies, budgets)], report.refusals if fail_on or budgets else [])
 
@@ -194,20 +194,27 @@ def _check(out: Path) -> None:
 
 
 def _write(
-    excerpt: "Excerpt", out: Path, scale: float | None, write: Callable[[Path, Mapping[str, bytes]], list[Path]]
+    excerpt_of: Callable[[], "Excerpt"],
+    out: Path,
+    scale: float | None,
+    write: Callable[[Path, Mapping[str, bytes], "Excerpt"], list[Path]],
 ) -> None:
-    """`excerpt` is what the pictures show."""
+    """`excerpt_of` gives what the pictures show, which may take a while."""
     from viewer.report import ReportError
 
     try:
-        pictures = {}
-        if scale:
-            from viewer.draw.pictures import render_pictures
+        with ProgressLine("Writing the files"):
+            excerpt, pictures = excerpt_of(), {}
+            if scale:
+                from viewer.draw.pictures import render_pictures
 
-            pictures = render_pictures(excerpt.snapshot, excerpt.shown, scale=scale)
-        written = write(out, pictures)
+                pictures = render_pictures(excerpt.snapshot, excerpt.shown, scale=scale)
+            written = write(out, pictures, excerpt)
     except ReportError as error:
         raise click.ClickException(str(error)) from error
+    except KeyboardInterrupt:
+        complain("", f"Interrupted while writing the files for {out}.")
+        raise
     first = "report.html" if pictures else "report.md"
     complain("", f"Wrote {len(written)} files to {out.absolute()}. Begin with {out / first}.")
 
