@@ -1,4 +1,5 @@
 import os
+import pickle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +31,13 @@ def test_a_table_stands_for_its_columns_however_they_lie_in_memory(run, factor):
 def test_a_call_adds_to_prepared_arguments_and_overrides_them(run):
     prepared = Arguments(table={"values": np.ones(2)}, factor=2)
     assert run("scaled", prepared, factor=3)["scaled"].tolist() == [3, 3]
+
+
+def test_pickled_arguments_point_to_their_own_columns(run):
+    values = np.ones(2)
+    copy = pickle.loads(pickle.dumps(Arguments(table={"values": values}, factor=2)))
+    values[:] = 7
+    assert run("scaled", copy)["scaled"].tolist() == [2, 2]
 
 
 @pytest.mark.parametrize("count", [0, 1, 100_000])

@@ -3,10 +3,10 @@
 import ctypes
 import struct
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from enum import IntEnum
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from threading import Lock
 from typing import Any, Final
@@ -51,6 +51,10 @@ class Arguments:
             _COLUMN.pack(ctypes.addressof(name), array.ctypes.data, array.size, _TYPES[array.dtype], array.itemsize)
             for name, array in self._columns
         )
+
+    def __reduce__(self) -> tuple[Callable[[], "Arguments"], tuple[()]]:
+        """A copy needs addresses of its own."""
+        return partial(Arguments, **{name.value.decode(): array for name, array in self._columns}), ()
 
 
 class Library:
