@@ -1,7 +1,7 @@
 // One key's work queue as a hidden semi-Markov model: what can happen at a slot, and how likely each thing is.
 //
 // A state is the key's latest reconcile, and the probability that the key has been enqueued since that began. Events
-// are summed out, not branched on: one that fires at the rate r multiplies `p_not_queued` by 1 - r. At each slot, either
+// are summed out, not branched on: one that fires at the rate r multiplies `p_not_queued` by 1 - r. At a slot, either
 //
 //     the reconcile goes on      weight  p_continue at a request, and 1 in a gap
 //     or another one starts      weight  p_end * (prompt + queued + timer + spontaneous) * p_opening
@@ -143,7 +143,8 @@ static inline double p_end_at_line(const Model *m, const State *s, double scale)
     // A start that is known only roughly may lie anywhere up to the last activity.
     double spread = s->last == NONE ? s->active - s->start : 0, width = m->logged.resolution[row] + m->PROMPT_S;
     double soonest = m->logged.opens[row] - s->active, latest = m->logged.closes[row] - s->active + spread;
-    double chance = (ending_survival(m, soonest, scale) - ending_survival(m, latest, scale)) * p_pauses(m, row, soonest);
+    double chance = ending_survival(m, soonest, scale) - ending_survival(m, latest, scale);
+    chance *= p_pauses(m, row, soonest);
     // Through a watch, the last write can arrive after the line.
     double lag = m->logged.lag[row];
     if (lag > 0) chance += (lag_survival(-latest, lag) - lag_survival(-soonest, lag)) / 2;
@@ -182,9 +183,9 @@ static inline Reasons p_start_if_queued(const Model *m, const Slot *slot, const 
 static inline Reasons p_start_if_idle(const Model *m, const Slot *slot, const State *s) {
     double soonest = greater(slot->opens - s->end, 0), latest = greater(slot->closes - s->end, 0);
     double length = latest - soonest, delay = m->logged.timer[s->logged];
-    Reasons reasons = {.spontaneous = slot->spontaneous * log((1 + latest) / (1 + soonest)) + slot->round_rest * length};
+    double wakes = slot->spontaneous * log((1 + latest) / (1 + soonest)) + slot->round_rest * length;
     // Each further reconcile has less of the gap to fall in.
-    reasons.spontaneous *= p_timer_pending(m, slot, s->logged, soonest) / (1 + slot->repeat);
+    Reasons reasons = {.spontaneous = wakes * p_timer_pending(m, slot, s->logged, soonest) / (1 + slot->repeat)};
     if (delay) {
         double fired = timer_survival(m, soonest - s->uncertainty, delay, slot->reaction) -
                        timer_survival(m, latest, delay, slot->reaction);
