@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from tests.follow.logs import append, audited_loop, calm, indented, start_up, storm, text_of
+from tests.long_logs.test_stretches import add_loop, looping
 from tests.scenes import Scene, at
 from viewer.follow.follower import Follower
 from viewer.follow.history import Phase
@@ -17,6 +18,7 @@ from viewer.model.snapshot import Severity
 from viewer.model.units import SECOND
 from viewer.pipeline import load
 from viewer.report import Excerpt
+from viewer.report.findings import summary_of
 from viewer.report.outline import outline_of
 
 
@@ -172,6 +174,48 @@ def test_silence_ends_a_storm_and_it_may_come_again(follow, log):
     assert not run.follower.snapshot.findings[0].ongoing
     append(log, storm(12, 16))
     assert run.catch_up().news[2:] == [(*LOOP, Phase.ONGOING)]
+
+
+@pytest.mark.parametrize("length", [3, 9], ids=["milder", "worse"])
+@pytest.mark.parametrize("start", [4, 12], ids=["meanwhile", "later"])
+def test_a_loop_on_a_second_object_is_announced_and_stops_by_its_own_name(follow, log, start, length):
+    run, end, second_loop = follow(log), max(start, 8) + length, ("hot-loop", "Kiln shop/k2")
+    for second in range(2, end):
+        first = storm(second, second + 1) if second < 8 else calm(second, second + 1)
+        append(log, first + (storm(second, second + 1, "k2") if second >= start else b""))
+        run.catch_up(after=1)
+    assert run.news == [(*LOOP, Phase.ONGOING), (*LOOP, Phase.STOPPED), (*second_loop, Phase.ONGOING)]
+    assert run.catch_up(after=6).news[3:] == [(*second_loop, Phase.STOPPED)]
+    assert [round((each.span.end - at(0)) / SECOND) for each in run.history.announced] == [8, end]
+    assert not any(each.ongoing for head in run.follower.snapshot.findings for each in (head, *head.members))
+
+
+def test_loops_that_run_and_stop_together_are_announced_once(follow, log):
+    run = follow(log)
+    for second in range(2, 8):
+        append(log, b"".join(storm(second, second + 1, name) for name in ("k1", "k2", "k3")))
+        run.catch_up(after=1)
+    assert [phase for *_, phase in run.catch_up(after=6).news] == [Phase.ONGOING, Phase.STOPPED]
+
+
+def test_a_storm_is_critical_in_the_name_of_the_object_that_goes_on(follow, log):
+    scene = looping(150, 0)
+    scene.request(154.99, "create", "Kiln shop/k2", user="ana")
+    add_loop(scene, "Kiln shop/k2", 155, 10)
+    log.write_bytes(text_of(scene, "audit.log"))
+    assert [(each.subject, each.severity, each.phase) for each in follow(log).history.announced] == [
+        ("Kiln shop/k1", Severity.WARNING, Phase.STOPPED),
+        ("Kiln shop/k2", Severity.CRITICAL, Phase.ONGOING),
+    ]
+
+
+def test_a_report_says_which_object_goes_on(log):
+    append(log, storm(2, 8) + storm(14, 17, "k2"))
+    snapshot = load([log])
+    head = snapshot.findings[0]
+    words = summary_of(snapshot.timeline, head)
+    assert (head.ongoing, "kept reconciling Kiln shop/k1" in words) == (True, True)
+    assert "It had stopped, but the same fault on Kiln shop/k2 was still going on when the log ended." in words
 
 
 def test_the_wait_between_batches_is_no_silence(follow, log):

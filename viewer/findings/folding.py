@@ -206,11 +206,24 @@ def _finish_storm(storm: _Storm, covered: list[Span]) -> Finding:
     grave = _covering([draft for draft in members if draft.severity == head.severity])
     whole = replace(_covering(members), span=grave.span, ongoing=grave.ongoing, time_lost=_time_lost(members))
     shown = _covering([head, *near])
-    if (whole.ongoing, whole.span.end) != (head.ongoing, head.span.end):
-        whole = replace(whole, ending=None)
-    finding, span = _finish(whole, covered), _finish(shown, covered).span
+    finding, span = _finish(_with_ending(whole, head), covered), _finish(shown, covered).span
     severity = max([finding.severity, *(_finish(draft, covered).severity for draft in storm.others)])
-    return replace(finding, severity=severity, span=span, proof=shown.proof, unrelated=len(storm.others))
+    alone = _finish(_alone(storm, near), covered) if members[1:] else None
+    return replace(finding, severity=severity, span=span, proof=shown.proof, unrelated=len(storm.others), alone=alone)
+
+
+def _alone(storm: _Storm, near: list[Draft]) -> Draft:
+    """The head, for as long as it or a symptom on its own objects lasts."""
+    head, repeats = storm.head, set(storm.repeats)
+    own = [head, *(draft for draft in near if draft not in repeats and draft.severity == head.severity)]
+    span = Span(min(draft.span.start for draft in own), max(draft.span.end for draft in own))
+    return _with_ending(replace(head, span=span, ongoing=any(draft.ongoing for draft in own)), head)
+
+
+def _with_ending(widened: Draft, head: Draft) -> Draft:
+    """The head's ending holds only if nothing outlasts the head."""
+    ends_alike = (widened.ongoing, widened.span.end) == (head.ongoing, head.span.end)
+    return widened if ends_alike else replace(widened, ending=None)
 
 
 def _time_lost(members: list[Draft]) -> int:

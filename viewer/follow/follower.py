@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from statistics import median_high
 from typing import Final
 
@@ -92,7 +93,7 @@ class Follower:
         if self.snapshot and not ended:
             now = self.snapshot.timeline.span.end + self.status.quiet
             least = max(_SILENCE_THAT_ENDS, 2 * median_high(self._gaps or [0]))
-            findings = tuple(_as_of(now, least, each) for each in self.snapshot.findings)
+            findings = _as_of(now, least, self.snapshot.findings)
             if findings != self.snapshot.findings:
                 self.snapshot = replace(self.snapshot, findings=findings)
         if snapshot := self.snapshot:
@@ -192,7 +193,36 @@ def _bound(choose: Callable[[list[int]], int], *times: int | None) -> int | None
     return choose(known) if known else None
 
 
-def _as_of(now: int, least_silence: int, finding: Finding) -> Finding:
+def _revised(findings: Sequence[Finding], revise: Callable[[Finding], Finding]) -> tuple[Finding, ...]:
+    """Each finding revised, after those that are folded under it. One that does not change stays the same object."""
+
+    @cache
+    def revised(finding: Finding) -> Finding:
+        repeats = tuple(map(revised, finding.repeats))
+        symptoms = tuple(tuple(map(revised, alike)) for alike in finding.symptoms)
+        if (repeats, symptoms) != (finding.repeats, finding.symptoms):
+            finding = replace(finding, repeats=repeats, symptoms=symptoms)
+        return revise(finding)
+
+    return tuple(map(revised, findings))
+
+
+def _as_of(now: int, least_silence: int, findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """Each subject stops by its own silence, and a storm with the last of its subjects."""
+
+    def revise(finding: Finding) -> Finding:
+        if not finding.alone:
+            return _after_silence(now, least_silence, finding)
+        if (alone := _after_silence(now, least_silence, finding.alone)) is not finding.alone:
+            finding = replace(finding, alone=alone)
+        if finding.ongoing and not any(each.ongoing for each in (alone, *finding.members)):
+            return replace(finding, ongoing=False, ending=Ending(End.STOPPED, now - finding.span.end))
+        return finding
+
+    return _revised(findings, revise)
+
+
+def _after_silence(now: int, least_silence: int, finding: Finding) -> Finding:
     """A log cannot show its own silence, but our clock can. What sleeps or is stuck is silent anyway."""
     proof, silence = finding.proof, now - finding.span.end
     events = max(len(proof.reconciles), len(proof.requests), len(proof.changes), len(proof.lines), len(proof.waits), 2)

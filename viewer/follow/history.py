@@ -34,7 +34,7 @@ class Entry:
     severity: Severity  # the worst that it has had
     span: Span
     phase: Phase
-    summary: str = ""  # only of one that was announced: a problem that was folded under no other
+    summary: str = ""  # only of one that was announced: a problem that was folded under no other, or outlasted it
     in_window: bool = True
     has_faded: bool = False  # what is left of it in the window is only a note
 
@@ -68,7 +68,7 @@ class History:
         )
 
     def failing(self, severity: Severity) -> list[Entry]:
-        """At or above it. A problem counts only as it was announced, which a repeat or a symptom is not."""
+        """At or above it. A problem counts only as it was announced, which most repeats and symptoms are not."""
         return [
             each
             for each in self.entries.values()
@@ -85,7 +85,10 @@ class History:
             if fingerprint not in alike and entry.in_window:
                 self.entries[fingerprint] = _vanished(entry, status.since)
         for fingerprint, own in alike.items():
-            self.entries[fingerprint] = self._seen(fingerprint, own, timeline, status, before)
+            self.entries[fingerprint] = _seen(fingerprint, own, timeline, status, before.get(fingerprint))
+        for worst, *_ in alike.values():
+            if _is_problem(worst):
+                self._announce(worst, timeline)
         news = [
             (entry, is_new)
             for entry in self.announced
@@ -98,32 +101,63 @@ class History:
             del self.entries[entry.fingerprint]
         return news
 
-    def _seen(
-        self, fingerprint: str, own: list[Finding], timeline: Timeline, status: Status, before: dict[str, Entry]
-    ) -> Entry:
-        worst, old = own[0], before.get(fingerprint)
-        members = [*own, *worst.repeats]
-        span = Span(min(each.span.start for each in own), max(each.span.end for each in members))
-        is_recent = not status.ended and timeline.span.end + status.quiet - span.end < PROVISIONAL
-        goes_on = any(each.ongoing for each in members) or (is_recent and (not old or old.phase is Phase.ONGOING))
-        phase, severity = Phase.ONGOING if goes_on else Phase.STOPPED, max(each.severity for each in own)
-        is_note = severity == Severity.INFO
-        if old and old.phase is not Phase.WITHDRAWN:
-            severity = max(severity, old.severity)
-            if old.phase is Phase.ONGOING or span.start <= old.span.end:
-                span = Span(min(span.start, old.span.start), span.end)
+    def _announce(self, head: Finding, timeline: Timeline) -> None:
+        """A storm is announced by its head and, once all that was announced of it has stopped, by what goes on."""
+        own = self._entry_of(head)
         # Which of several like faults is the worst changes from one analysis to the next, and is no news.
-        repeats = (before.get(fingerprint_of(each)) for each in worst.repeats)
-        is_problem = worst.severity > Severity.INFO and not worst.parent_id
-        summary = old.summary if old else ""
-        is_told = any(each and each.summary and each.in_window and each.severity >= severity for each in repeats)
-        if is_problem and (summary or not is_told):
-            # What is left of it in a sliding window would tell less than what was said when it stopped.
-            is_settled = summary and old and old.phase is phase is Phase.STOPPED and span.end <= old.span.end
-            summary = summary if is_settled else summary_of(timeline, worst)
-        has_faded = is_note and severity > Severity.INFO and span.start < (status.since or 0)
-        title, subject = kind_title(worst.kind), mask(worst.subject)
-        return Entry(fingerprint, worst.kind, title, subject, severity, span, phase, summary, has_faded=has_faded)
+        told = [each for each in self._told(head.repeats) if each.severity >= own.severity]
+        if not own.summary and not _speak_for(told, own):
+            self.entries[own.fingerprint] = replace(own, summary=summary_of(timeline, head))
+        if not head.is_outlasted:
+            return
+        going = [each for each in head.members if each.ongoing and fingerprint_of(each) in self.entries]
+        going = [each for each in going if each.kind == head.kind] or going
+        if not going:
+            return
+        heir = max(going, key=lambda each: (bool(self._entry_of(each).summary), each.span.end))
+        entry = self._entry_of(heir)
+        if entry.summary or not _speak_for(self._told((head, *head.members)), entry):
+            severity = max(entry.severity, head.severity)
+            self.entries[entry.fingerprint] = replace(entry, severity=severity, summary=summary_of(timeline, heir))
+
+    def _entry_of(self, finding: Finding) -> Entry:
+        return self.entries[fingerprint_of(finding)]
+
+    def _told(self, findings: Sequence[Finding]) -> list[Entry]:
+        entries = (self.entries.get(fingerprint_of(each)) for each in findings)
+        return [each for each in entries if each and each.summary and each.in_window]
+
+
+def _speak_for(told: Sequence[Entry], entry: Entry) -> bool:
+    """Whether one of them goes on, or stopped about when this did or later."""
+    return any(each.phase is Phase.ONGOING or entry.span.end <= each.span.end + PROVISIONAL for each in told)
+
+
+def _seen(fingerprint: str, own: list[Finding], timeline: Timeline, status: Status, old: Entry | None) -> Entry:
+    """The course of one subject, whatever its repeats do."""
+    worst, courses = own[0], [each.alone or each for each in own]
+    span = Span(min(each.span.start for each in own), max(each.span.end for each in courses))
+    is_recent = not status.ended and timeline.span.end + status.quiet - span.end < PROVISIONAL
+    goes_on = any(each.ongoing for each in courses) or (is_recent and (not old or old.phase is Phase.ONGOING))
+    phase = Phase.ONGOING if goes_on else Phase.STOPPED
+    severity = max((each.alone if each.alone and each.is_outlasted else each).severity for each in own)
+    is_note = severity == Severity.INFO
+    if old and old.phase is not Phase.WITHDRAWN:
+        severity = max(severity, old.severity)
+        if old.phase is Phase.ONGOING or span.start <= old.span.end:
+            span = Span(min(span.start, old.span.start), span.end)
+    summary = old.summary if old else ""
+    # What is left of it in a sliding window would tell less than what was said when it stopped.
+    is_settled = old and old.phase is phase is Phase.STOPPED and span.end <= old.span.end
+    if summary and worst.severity > Severity.INFO and not is_settled:
+        summary = summary_of(timeline, worst)
+    has_faded = is_note and severity > Severity.INFO and span.start < (status.since or 0)
+    title, subject = kind_title(worst.kind), mask(worst.subject)
+    return Entry(fingerprint, worst.kind, title, subject, severity, span, phase, summary, has_faded=has_faded)
+
+
+def _is_problem(finding: Finding) -> bool:
+    return finding.severity > Severity.INFO and not finding.parent_id
 
 
 def _vanished(entry: Entry, since: int | None) -> Entry:

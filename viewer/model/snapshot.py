@@ -89,7 +89,7 @@ class Finding:
     case: Case
     cost: Cost
     proof: Rows  # its `objects` are the lanes to bring together
-    ongoing: bool  # it had not stopped when the log ended
+    ongoing: bool  # it, or one of its `members`, had not stopped when the log ended
     ending: Ending
     id: str = ""
     parent_id: str = ""  # the finding that it is folded under
@@ -101,6 +101,18 @@ class Finding:
     symptoms: "tuple[tuple[Finding, ...], ...]" = ()  # those that count towards its cost: by kind, worst first
     ends_with_cause: bool = False  # it is folded under a cause, and has no life of its own
     unrelated: int = 0  # how many are folded under it only to keep the list short
+    alone: "Finding | None" = None  # of one with `members`: its own course, without what befell other subjects
+
+    @property
+    def members(self) -> "tuple[Finding, ...]":
+        """Its repeats, and then its symptoms but for mere notes under a problem."""
+        least = min(self.severity, Severity.WARNING)
+        return (*self.repeats, *(each for alike in self.symptoms for each in alike if each.severity >= least))
+
+    @property
+    def is_outlasted(self) -> bool:
+        """It had stopped on its own subject, and is ongoing only through one of its `members`."""
+        return self.ongoing and not (self.alone or self).ongoing
 
     @property
     def instances(self) -> int:

@@ -60,7 +60,7 @@ def summary_of(timeline: Timeline, finding: Finding) -> str:
 
 
 def _wording_of(timeline: Timeline, finding: Finding) -> Wording:
-    return describe(finding.facts, timeline, finding.ongoing)
+    return describe(finding.facts, timeline, finding.ongoing and not finding.is_outlasted)
 
 
 def _is_told(finding: Finding, alike: Sequence[Finding], told: str) -> bool:
@@ -80,9 +80,20 @@ def _end_of(recording: Recording) -> str:
 
 def _describe_ending(finding: Finding, end: str) -> str:
     """Nothing where it had stopped, where the headline says that it had not, or where that is only a guess."""
-    state, margin = finding.ending
-    long_ago = margin > max(2 * thresholds.LEAST_SILENCE, _RECENT * finding.span.length)
-    if state is End.ONGOING and (long_ago or finding.severity == Severity.INFO):
+    if _is_unsure(finding):
         return ""
+    if finding.is_outlasted:
+        repeats = [each.subject for each in finding.repeats if each.ongoing]
+        subjects = repeats or list(dict.fromkeys(each.subject for each in finding.members if each.ongoing))
+        what = "the same fault" if repeats else "its probable effect"
+        return f"It had stopped, but {what} on {listed(subjects)} was still going on when {end}."
+    state, margin = finding.ending
     due = only_if(margin > 0, f", with the next try due about {format_duration(max(margin, 0))} later")
     return _ENDINGS.get(state, "").format(end=end, due=due)
+
+
+def _is_unsure(finding: Finding) -> bool:
+    """Whether it is too slight, or was last seen too long ago, to say that it went on."""
+    state, margin = finding.ending
+    long_ago = margin > max(2 * thresholds.LEAST_SILENCE, _RECENT * finding.span.length)
+    return state is End.ONGOING and (long_ago or finding.severity == Severity.INFO)

@@ -26,6 +26,7 @@ def finding_page(sheet: Explanation, row: int) -> None:
     finding, proof = findings[row], findings[row].proof
     sheet.title(kind_title(finding.kind), finding.subject)
     ending = "still going when the log ends" if finding.ongoing else "over before the log ends"
+    ending = "over here, but still going elsewhere" if finding.is_outlasted else ending
     sheet.line(badge(finding.severity.name.lower(), SEVERITY_TONES[finding.severity]), muted(ending))
     causes = [place for place, each in enumerate(findings) if finding.parent_id and each.id == finding.parent_id]
     sheet.line(muted(stacked(cost_words(sheet.timeline, finding), describe_span(finding.span))))
