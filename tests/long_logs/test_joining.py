@@ -20,7 +20,7 @@ def seen(key, stretch, reconciles, head=None, *, before=None, after=None):
     entry, is_repeat = None if head else SimpleNamespace(symptoms=[]), bool(head) and head.kind == key.kind
     span = Span(stretch * 100, stretch * 100 + 99)
     return Occurrence(
-        key, stretch, head or key, is_repeat, Severity.WARNING, span, False, False, costs, costs, entry, "", None
+        key, stretch, head or key, is_repeat, Severity.WARNING, span, False, False, costs, costs, entry, "", None, span
     )
 
 

@@ -12,18 +12,23 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 
 from viewer.findings.budgets import Budget, tallies_for
+from viewer.findings.detectors.throttling import ThrottledWaits
 from viewer.findings.draft import joint_proof
 from viewer.findings.profiles import Profile, profile_of
+from viewer.findings.subjects import name_processes
 from viewer.findings.tallies import Tally
+from viewer.infer.waits import throttling_lines
 from viewer.ingest.stored import Blob
 from viewer.ingest.stretches import Stretches
 from viewer.ingest.time_samples import AT_THE_END
 from viewer.ingest.workers import in_order
 from viewer.long_logs.ownership import margin_rows, own_rows
 from viewer.memory import release_free_memory
+from viewer.model.arrays import lookup
 from viewer.model.inputs import Progress
 from viewer.model.items import Rows, Shown
 from viewer.model.masking import mask
+from viewer.model.reconciles import Wait
 from viewer.model.recording import Source
 from viewer.model.snapshot import Cost, End, Ending, Finding, Limit, Severity
 from viewer.model.table import NONE
@@ -80,9 +85,12 @@ class Occurrence:
     is_lead: bool
     costs: Costs
     storm_costs: Costs  # with its repeats and symptoms
-    entry: Entry | None  # of a head
-    pattern: str  # of a head: its headline without its subject and its numbers
+    entry: Entry | None  # of a head. Like the row, it tells of no repeats or effects: those of the whole log differ
+    pattern: str  # of a head: what its repeats have in common
     row: FindingRow | None  # if files or a comparison are wanted
+    told: Span  # that the figures in its words count over, which may reach into the margins
+    effects: tuple[str, ...] = ()  # the kinds of its symptoms
+    lacks_requests: bool = False  # more requests waited than were found in the audit log
 
 
 @dataclass(frozen=True)
@@ -176,7 +184,7 @@ def _occurrences(excerpt: Excerpt, number: int, core: Span, with_rows: bool) -> 
     findings = [each if is_last else _in_the_past(each) for each in excerpt.findings]
     heads = {each.id: each for each in findings if not each.parent_id}
     repeats = {repeat.id for head in heads.values() for repeat in head.repeats}
-    entries = dict(zip(heads, entries_of(timeline, findings), strict=True))
+    entries = dict(zip(heads, entries_of(timeline, list(map(_alone, findings))), strict=True))
     for finding in findings:
         head, members = heads[finding.parent_id or finding.id], [*finding.repeats, *chain(*finding.symptoms)]
         yield Occurrence(
@@ -192,8 +200,24 @@ def _occurrences(excerpt: Excerpt, number: int, core: Span, with_rows: bool) -> 
             _costs(timeline, [finding, *members], parts) if members else costs,
             entries.get(finding.id),
             "" if finding.parent_id else _pattern_of(timeline, finding),
-            finding_row(timeline, finding) if with_rows else None,
+            finding_row(timeline, _alone(finding)) if with_rows else None,
+            finding.facts.span,
+            tuple(alike[0].kind for alike in finding.symptoms),
+            _lacks_requests(timeline, finding, own),
         )
+
+
+def _lacks_requests(timeline: Timeline, finding: Finding, own: Shown) -> bool:
+    """Only the stretch's own waits count, as the request of one in a margin may lie beyond it."""
+    if not isinstance(finding.facts, ThrottledWaits):
+        return False
+    waits = timeline.waits.take(finding.proof.waits[own.waits[finding.proof.waits]])
+    matched = lookup(timeline.recording.logs.record, throttling_lines(timeline))
+    return not np.isin(waits.record[waits.kind == Wait.THROTTLED], matched).all()
+
+
+def _alone(finding: Finding) -> Finding:
+    return replace(finding, repeats=(), symptoms=(), unrelated=0)
 
 
 def _in_the_past(finding: Finding) -> Finding:
@@ -204,6 +228,9 @@ def _in_the_past(finding: Finding) -> Finding:
 
 
 def _pattern_of(timeline: Timeline, finding: Finding) -> str:
+    """Its headline without subject and numbers; or the throttled process, whichever client that seemed to be."""
+    if isinstance(finding.facts, ThrottledWaits):
+        return name_processes(timeline, [finding.facts.process])
     headline = headline_of(timeline, replace(finding, ongoing=False))
     name = mask(finding.subject).rpartition(" ")[2] if "/" in finding.subject else ""
     return without_numbers(headline.replace(name, ""))

@@ -2,7 +2,7 @@
 
 Occurrences of one kind on one subject are one finding. Its costliest occurrence decides whether it is a symptom, and of
 what. Findings are one storm if any stretch took them for repeats of each other, or if their headlines differ only in
-object and numbers.
+object and numbers. So is all throttling of one process.
 """
 
 from collections import defaultdict, deque
@@ -25,7 +25,7 @@ _WHOLE_SHARE: Final = 0.99  # of a span; each stretch has its own estimate of th
 
 @dataclass(frozen=True, eq=False)
 class Joined:
-    """A finding over the whole log. A head has the cost, the severity and the end of its whole storm."""
+    """A finding over the whole log. A head has the cost, the severity and the span of its whole storm."""
 
     teller: Occurrence  # whose words stand for all
     stretches: int  # in how many it was found
@@ -33,6 +33,11 @@ class Joined:
     span: Span
     ongoing: bool
     cost: KnownCost
+    unknown: frozenset[str]  # the parts of the cost that serve to rank it, but are no figure to state
+
+    @property
+    def stated_cost(self) -> KnownCost:
+        return self.cost._replace(**dict.fromkeys(self.unknown))
 
     @cached_property
     def rank(self) -> tuple[int, int, bool, float]:
@@ -116,9 +121,12 @@ def _storm(keys: list[Key], by_key: dict[Key, list[Occurrence]], causes: dict[Ke
     ongoing = own.ongoing or any(each.ongoing and each.severity >= teller.severity for each in tellings)
     severity = max(_severity(teller, ongoing, cost, own.span), *(each.severity for each in (own, *findings.values())))
     folded = sorted(findings.values(), key=lambda each: each.rank)
+    repeats = [each for each in folded if each.teller.key not in causes]
+    span = _covering([own.span, *(each.span for each in repeats)])
+    unknown = frozenset(["requests"] * any(each.lacks_requests for key in instances for each in by_key[key]))
     return Storm(
-        Joined(teller, own.stretches, severity, own.span, ongoing, cost),
-        [each for each in folded if each.teller.key not in causes],
+        Joined(teller, own.stretches, severity, span, ongoing, cost, unknown),
+        repeats,
         [each for each in folded if each.teller.key in causes],
         tellings,
     )
@@ -128,11 +136,18 @@ def _joined(occurrences: Sequence[Occurrence]) -> Joined:
     """As within a stretch, milder episodes are left out."""
     worst = max(occurrences, key=_gravity)
     grave = [each for each in occurrences if each.severity >= min(worst.severity, Severity.WARNING)]
-    span = Span(min(each.span.start for each in grave), max(each.span.end for each in grave))
+    span = _covering([each.span for each in grave])
     ongoing, cost = any(each.ongoing for each in grave), _total([(each.stretch, each.costs) for each in grave])
     teller = max(grave, key=lambda each: (_view(each, span), _gravity(each)))
     stretches = len({each.stretch for each in grave})
-    return Joined(teller, stretches, _severity(teller, ongoing, cost, span), span, ongoing, cost)
+    unknown = ["requests"] * any(each.lacks_requests for each in grave)
+    # The head of a stretch has only the lost time of its whole storm there.
+    unknown += ["time_lost"] * any(each.storm_costs is not each.costs and each.costs.own.time_lost for each in grave)
+    return Joined(teller, stretches, _severity(teller, ongoing, cost, span), span, ongoing, cost, frozenset(unknown))
+
+
+def _covering(spans: Sequence[Span]) -> Span:
+    return Span(min(each.start for each in spans), max(each.end for each in spans))
 
 
 def _view(occurrence: Occurrence, span: Span) -> tuple[bool, bool]:

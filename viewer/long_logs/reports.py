@@ -24,7 +24,16 @@ from viewer.report.escaping import json_text
 from viewer.report.findings import describe_limit, lasting_refusals
 from viewer.report.findings.totals import parts_of
 from viewer.report.folder import Content
-from viewer.report.outline import MOST_ENTRIES, Entry, Outline, Remarks, omitted_findings, reading_from, verdict_for
+from viewer.report.outline import (
+    MOST_ENTRIES,
+    Entry,
+    Outline,
+    Remarks,
+    describe_when,
+    omitted_findings,
+    reading_from,
+    verdict_for,
+)
 from viewer.report.summary import extent_of, finding_counts, source_summary
 from viewer.report.tables import FindingRow, findings_csv
 from viewer.report.wording import describe_span, describe_stretch
@@ -178,63 +187,99 @@ class LongReport:
             yield what, remedy
 
     def _entry(self, storm: Storm, number: int) -> Entry:
-        head, told = storm.head, storm.head.teller.entry
+        head, told, symptoms = storm.head, storm.head.teller.entry, _symptoms(storm, number)
         assert told
-        places: dict[str, int] = {}
-        for place, other in enumerate(storm.others, 1 + len(storm.repeats)):
-            places.setdefault(other.teller.key.kind, place)
-        symptoms: dict[str, Entry] = {}
-        for entry in (told, *(each.entry for each in storm.tellings if each.entry)):
-            symptoms = {each.kind: each for each in entry.symptoms if each.kind in places} | symptoms
         return replace(
             told,
             id=f"F{number}",
             severity=head.severity.name.lower(),
-            details=f"{told.details} {self._extent(head, storm)}".strip(),
-            when=describe_span(head.span),
-            cost=", ".join(parts_of(head.cost)),
-            repeats=listed([mask(each.teller.key.subject) for each in storm.repeats]),
-            symptoms=[
-                replace(each, id=f"F{number}.{places[kind]}", repeats=_others_of(each, storm.others))
-                for kind, each in sorted(symptoms.items(), key=lambda item: places[item[0]])
-            ],
+            details=_sentences(told.details, _extent(head, storm), _effects(storm, symptoms)),
+            when=describe_when(head.span, len(storm.repeats)),
+            cost=", ".join(parts_of(head.stated_cost)),
+            repeats=listed(_subjects(storm.repeats)),
+            symptoms=symptoms,
         )
-
-    def _extent(self, finding: Joined, storm: Storm | None) -> str:
-        """What must be said beside the words of one stretch."""
-        seen = len({each.stretch for each in storm.tellings}) if storm else finding.stretches
-        sentences = []
-        if seen > 1:
-            when = describe_span(self._stretches.spans[finding.teller.stretch])
-            sentences.append(f"These figures are from {when}, one of {seen:,} stretches in which it was found.")
-        if finding.ongoing and finding.severity > Severity.INFO and not finding.teller.ongoing:
-            sentences.append("It, or a repeat of it, had not stopped when the log ended.")
-        if storm and storm.unrelated:
-            sentences.append(f"It also holds {counted(storm.unrelated, 'unrelated finding')} from other stretches.")
-        return " ".join(sentences)
 
     def _finding_rows(self) -> Iterator[FindingRow]:
         for number, storm in enumerate(self.storms, 1):
-            yield self._row(storm.head, storm)._replace(id=f"F{number}", parent_id="", instances=1 + len(storm.repeats))
+            also = f"Also seen for {listed(_subjects(storm.repeats))}." * bool(storm.repeats)
+            head = _row(storm.head, _extent(storm.head, storm), also, _effects(storm, _symptoms(storm, number)))
+            yield head._replace(id=f"F{number}", parent_id="", instances=1 + len(storm.repeats))
             for place, each in enumerate([*storm.repeats, *storm.others], 1):
-                yield self._row(each, None)._replace(id=f"F{number}.{place}", parent_id=f"F{number}", instances=1)
-
-    def _row(self, finding: Joined, storm: Storm | None) -> FindingRow:
-        row = finding.teller.row
-        assert row
-        summary = f"{row.summary} {self._extent(finding, storm)}".strip()
-        return row._replace(
-            severity=finding.severity, span=finding.span, ongoing=finding.ongoing, cost=finding.cost, summary=summary
-        )
+                yield _row(each, _extent(each))._replace(id=f"F{number}.{place}", parent_id=f"F{number}", instances=1)
 
     def failing(self, severity: Severity) -> list[tuple[str, str]]:
         """The kind and subject of each top-level finding at or above it."""
         return [storm.head.teller.key for storm in self.storms if storm.head.severity >= severity]
 
 
-def _others_of(entry: Entry, findings: Iterable[Joined]) -> str:
-    subjects = (mask(each.teller.key.subject) for each in findings if each.teller.key.kind == entry.kind)
-    return listed([subject for subject in subjects if subject != entry.subject])
+def _row(finding: Joined, *sentences: str) -> FindingRow:
+    row = finding.teller.row
+    assert row
+    return row._replace(
+        severity=finding.severity,
+        span=finding.span,
+        ongoing=finding.ongoing,
+        cost=finding.stated_cost,
+        summary=_sentences(row.summary, *sentences),
+    )
+
+
+def _extent(finding: Joined, storm: Storm | None = None) -> str:
+    """What must be said beside the words of one stretch."""
+    seen = len({each.stretch for each in storm.tellings}) if storm else finding.stretches
+    sentences = []
+    if seen > 1:
+        when = describe_span(finding.teller.told)
+        sentences.append(f"These figures are from {when}, in one of {seen:,} stretches in which it was found.")
+    if finding.ongoing and finding.severity > Severity.INFO and not finding.teller.ongoing:
+        sentences.append("It, or a repeat of it, had not stopped when the log ended.")
+    if storm and storm.unrelated:
+        sentences.append(f"To keep the list short, it also holds {counted(storm.unrelated, 'unrelated finding')}.")
+    return " ".join(sentences)
+
+
+def _symptoms(storm: Storm, number: int) -> list[Entry]:
+    """One for each kind, in the words of the first stretch that tells of one which is still under this storm."""
+    places = {(each.teller.key.kind, mask(each.teller.key.subject)): place for place, each in enumerate(storm.others)}
+    told: dict[str, tuple[int, Entry]] = {}
+    for telling in (storm.head.teller, *storm.tellings):
+        for entry in telling.entry.symptoms if telling.entry else ():
+            if (entry.kind, entry.subject) in places:
+                told.setdefault(entry.kind, (places[entry.kind, entry.subject], entry))
+    entries = []
+    for place, entry in sorted(told.values(), key=lambda pair: pair[0]):
+        finding = storm.others[place]
+        alike = [each for each in storm.others if each.teller.key.kind == entry.kind and each is not finding]
+        extent = f"These figures are from {entry.when}, in one of {finding.stretches:,} stretches."
+        entries.append(
+            replace(
+                entry,
+                id=f"F{number}.{1 + len(storm.repeats) + place}",
+                details=_sentences(entry.details, extent * (finding.stretches > 1)),
+                repeats=listed(_subjects(alike)),
+            )
+        )
+    return entries
+
+
+def _effects(storm: Storm, symptoms: Sequence[Entry]) -> str:
+    """Names the subjects of these entries, and counts over the whole log."""
+    kinds = {kind for each in storm.tellings for kind in each.effects}
+    counts = Counter(each.teller.key.kind for each in storm.others)
+    effects = [
+        f"{each.title.lower()} of {each.subject}" + f" (and {more:,} more like it)" * bool(more)
+        for each, more in ((each, counts[each.kind] - 1) for each in symptoms if each.kind in kinds)
+    ]
+    return f"Probable effect{'s' * (len(effects) > 1)}: {'; '.join(effects)}." if effects else ""
+
+
+def _subjects(findings: Iterable[Joined]) -> list[str]:
+    return [mask(each.teller.key.subject) for each in findings]
+
+
+def _sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
 
 
 def _pieces(paths: Iterable[Path]) -> Iterator[bytes]:

@@ -21,7 +21,7 @@ from viewer.model.reconciles import ClockBasis, Outcome, Wait
 from viewer.model.recording import Recording, Source, Verb
 from viewer.model.snapshot import EarlierFinding, Finding, Severity
 from viewer.model.table import NONE, Array
-from viewer.model.timeline import Timeline
+from viewer.model.timeline import Span, Timeline
 from viewer.model.units import counted, counted_reconciles, format_clock, format_duration, format_time
 from viewer.queries.operations import operations_of
 from viewer.report.excerpt import Excerpt
@@ -462,12 +462,20 @@ def _group_entry(timeline: Timeline, group: list[Finding]) -> Entry:
     for finding in group:
         by_kind[finding.kind].append(finding)
     head, *others = by_kind.values()
+    named = {alike[0].id for alike in group[0].symptoms}  # as effects, in the details of the head
+    others = [sorted(alike, key=lambda each: each.id not in named) for alike in others]
     return _entry(timeline, head, [_entry(timeline, alike, []) for alike in others])
+
+
+def describe_when(span: Span, repeats: int) -> str:
+    """`span` covers the repeats too, as the cost does."""
+    return describe_span(span) + ", repeats included" * bool(repeats)
 
 
 def _entry(timeline: Timeline, alike: list[Finding], symptoms: list[Entry]) -> Entry:
     finding, repeats = alike[0], listed([mask(repeat.subject) for repeat in alike[1:]])
     details = details_of(timeline, finding)
+    starts, ends = zip(*(each.span for each in (finding, *finding.repeats)), strict=True)
     return Entry(
         id=finding.id,
         kind=finding.kind,
@@ -477,7 +485,7 @@ def _entry(timeline: Timeline, alike: list[Finding], symptoms: list[Entry]) -> E
         headline=headline_of(timeline, finding),
         details=details,
         advice=advice_of(timeline, finding),
-        when=describe_span(finding.span),
+        when=describe_when(Span(min(starts), max(ends)), len(finding.repeats)),
         cost=", ".join(cost_parts(timeline, finding)),
         repeats="" if f"{repeats}." in details else repeats,
         proofs=[
