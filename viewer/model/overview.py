@@ -27,6 +27,13 @@ class Headline(NamedTuple):
     spans: tuple[Span, ...]  # in which it or a repeat was found
 
 
+class Unfinished(NamedTuple):
+    """The source that is being read."""
+
+    name: str  # masked
+    read_until: int
+
+
 @dataclass(frozen=True)
 class Overview:
     """While the log is being read, there is only its activity so far."""
@@ -36,6 +43,7 @@ class Overview:
     plan: Path | None = None  # the scratch file from which any process can open a stretch
     headlines: tuple[Headline, ...] = ()  # the worst first
     surveyed: int = 0  # stretches that the headlines cover, from the first
+    unfinished: Unfinished | None = None  # after its time, the activity lacks its records
 
     def stretch_at(self, time: int) -> int:
         return sum(span.end <= time for span in self.stretches[:-1])

@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+from dataclasses import replace
 
 import pytest
 from PySide6.QtCore import QPoint
@@ -16,10 +17,16 @@ from tests.ui.window.test_export import save
 from tests.ui.window.user import LEFT
 from viewer import scratch
 from viewer.draw.lanes.picture import timeline_picture
-from viewer.model.inputs import Options, Sizes
+from viewer.model.inputs import Cut, Options, Sizes
 from viewer.model.investigation import Anchor, Note
 from viewer.model.items import ItemKind
+from viewer.model.overview import Activity, Overview
+from viewer.model.snapshot import Stage
+from viewer.model.units import format_time
 from viewer.ui import loading
+from viewer.ui.loading import jobs
+from viewer.ui.loading.orders import Read
+from viewer.ui.panes.graph import GraphView
 from viewer.ui.windows.export import ExportDialog, Order
 
 SMALL = Options(sizes=Sizes(0, 400, 60))
@@ -72,6 +79,62 @@ def test_a_problem_in_another_stretch_is_listed_and_leads_there(user, logs):
 
     assert user.state.selection.kind is ItemKind.FINDING
     assert user.state.snapshot.findings[user.state.selection.row].subject == "Kiln shop/k1"
+
+
+def test_the_search_says_how_far_it_is(user, logs):
+    user.session.open(logs, SMALL)
+    user.settle()
+    log, findings = user.session.long_log, user.named("Findings in the whole log")
+    user.wait(lambda: not log.is_surveying)
+    log.overview = replace(log.overview, surveyed=4)
+
+    log.changed.emit()
+    assert findings.text() == "The search stopped after 4 of 5 stretches: 1 problem"
+    log.survey(logs, SMALL)
+    assert findings.text() == "Searched 4 of 5 stretches: 1 problem so far…"
+
+
+def test_evidence_tells_of_the_users_cut_and_not_of_the_bounds_of_a_stretch(user, logs):
+    user.session.open(logs, SMALL)
+    user.settle()
+    assert "Only a part was read" not in user.reads(user.bench.evidence.view)
+
+    user.session.open(logs, replace(SMALL, cut=Cut(until=at(190))))
+    user.settle()
+    assert format_time(at(190)) in user.reads(user.bench.evidence.view)
+
+
+def test_the_time_that_a_file_has_not_reached_is_marked_while_reading(user, logs, tmp_path, monkeypatch):
+    monkeypatch.setattr(jobs, "_SECONDS_BETWEEN_OVERVIEWS", 0)
+    monkeypatch.setattr(jobs, "_MOST_TIME_ON_OVERVIEWS", float("inf"))
+    sent, bar = [], user.window.overview_bar
+    jobs.do(Read(tuple(logs), SMALL, tmp_path, wants_preview=True), sent.append, lambda *_: None)
+    so_far = [each for each in sent if isinstance(each, Overview)][-1]
+    user.session.open(logs)
+    user.settle()
+
+    pictures = []
+    for overview in (replace(so_far, unfinished=None), so_far):
+        user.session.long_log.show(overview)
+        user.settle()
+        pictures.append(bar.strip.grab().toImage())
+
+    assert bar.words.text().endswith("The hatched time still lacks operator.log")
+    width, height = pictures[0].width(), pictures[0].height()
+    for left, is_same in ((0.7, True), (0.9, False)):  # it ends at 170 of 200 s
+        plain, marked = (each.copy(int(left * width), 0, width // 10, height) for each in pictures)
+        assert (plain == marked) == is_same
+
+
+def test_the_graph_does_not_claim_to_work_on_a_preview(user, logs):
+    user.session.open(logs)
+    user.settle()
+    lanes, view = replace(user.state.snapshot, stage=Stage.LANES, findings=()), user.window.findChild(GraphView)
+
+    for overview, words in ((Overview(Activity(lanes.timeline.span, (), ())), "read to the end"), (None, "Working")):
+        user.session.long_log.show(overview)
+        user.state.show_snapshot(lanes)
+        user.wait(lambda words=words: words in view._notice)
 
 
 def test_a_note_leads_to_its_own_stretch(user, logs):

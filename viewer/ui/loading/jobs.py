@@ -10,7 +10,8 @@ from viewer.ingest.reading import read_start
 from viewer.ingest.stored import Growth, StoredSource
 from viewer.ingest.stretches import Stretches, activity_of
 from viewer.model.inputs import InputError, Options, Progress
-from viewer.model.overview import Overview
+from viewer.model.masking import mask
+from viewer.model.overview import Overview, Unfinished
 from viewer.model.snapshot import Snapshot, Stage
 from viewer.pipeline import stages_or_stretches, stretch_snapshots
 from viewer.processes import Send
@@ -62,7 +63,8 @@ def _overview_sender(options: Options, send: Send) -> Growth:
     def grew(sources: Sequence[StoredSource]) -> None:
         nonlocal due
         if (began := time.monotonic()) >= due:
-            send(Overview(activity_of(sources, options)))
+            unfinished = Unfinished(mask(sources[-1].facts.name), activity_of(sources[-1:], options).span.end)
+            send(Overview(activity_of(sources, options), unfinished=unfinished))
             due = began + max(_SECONDS_BETWEEN_OVERVIEWS, (time.monotonic() - began) / _MOST_TIME_ON_OVERVIEWS)
 
     return grew

@@ -53,7 +53,8 @@ class EvidencePane(Panel):
             recording = snapshot.timeline.recording
             self.note.setText(_headline(snapshot))
             self._add_sources(page, recording)
-            self._add_cut(page, recording.cut)
+            # The bounds of a stretch are no cut of the user's, and the bar above the panes tells of them.
+            self._add_cut(page, self._session.options.cut if self._session.long_log.overview else recording.cut)
             self._add_tests(page, snapshot.timeline)
             _add_limits(page, snapshot)
             _add_metrics(page, snapshot.timeline)

@@ -339,7 +339,8 @@ class GraphPane(FollowingPane):
 
     def _refresh(self, excerpt: Excerpt) -> None:
         if excerpt.snapshot.stage < Stage.CAUSES:
-            self.view.show_item(None, why_empty(excerpt))
+            waiting = "The causes come once the logs are read to the end."
+            self.view.show_item(None, waiting if self.state.is_preview else why_empty(excerpt))
             return
         ruler = self._ruler = self._ruler or Ruler()
         room = self._room = self.view.room()

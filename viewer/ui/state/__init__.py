@@ -40,6 +40,7 @@ class ViewState(QObject):
         self.notes: tuple[Note, ...] = ()
         self.theme: Theme = LIGHT
         self.continued = False  # the snapshot is a later stage, or a new reading, of the logs before it
+        self.is_preview = False  # the snapshot is the start of logs that are not yet read, and has no later stage
         self.part = ""  # "this stretch" or "the newest lines", where the snapshot is not of all that was read
         self.is_live = False  # snapshots and the view move on by themselves
         self.provisional: Span | None = None  # while following: the newest time, which later lines may change

@@ -278,6 +278,7 @@ class Session(QObject):
 
     def _name_part(self) -> None:
         overview = self.long_log.overview
+        self.state.is_preview = bool(overview and not overview.stretches)
         self.state.part = ("this stretch" if overview.stretches else "the lines so far") if overview else ""
 
     def _take_events(self, load: Load) -> None:

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Final
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QBrush, QColor, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy, QWidget
 
 from viewer.draw.theme import mixed
@@ -68,7 +68,10 @@ class OverviewBar(QFrame):
             self._findings.setText(_tally(overview, self._log.is_surveying or self._session.busy))
         else:
             self.title.setText("Reading" if self._session.busy else "Not read to the end")
-            self.words.setText("The lanes show only the start of the largest files")
+            words = "The lanes show only the start of the largest files"
+            if overview.unfinished and _unread(overview):
+                words += f". The hatched time still lacks {overview.unfinished.name}"
+            self.words.setText(words)
         self.strip.update()
 
     def _step(self, by: int) -> None:
@@ -136,6 +139,8 @@ class _Strip(QWidget):
                 if count:
                     height = max((_BARS_HEIGHT - 3) * min(count / most, 1), 1)
                     painter.fillRect(QRectF(place * width, _BARS_HEIGHT - height, width, height), QColor(colour))
+        if unread := _unread(overview):
+            painter.fillRect(self._box(unread), QBrush(QColor(theme.muted), Qt.BrushStyle.BDiagPattern))
         for span in overview.stretches[1:]:
             painter.fillRect(QRectF(self._box(span).left(), 0, 1, _BARS_HEIGHT), QColor(theme.panel))
         for headline in (each for each in reversed(overview.headlines) if each.severity > Severity.INFO):
@@ -178,6 +183,14 @@ class _Strip(QWidget):
         return QRectF(left, 0, max(right - left, 3), _BARS_HEIGHT)
 
 
+def _unread(overview: Overview) -> Span | None:
+    """The time that other sources cover, and that the one being read has not reached."""
+    whole, unfinished = overview.activity.span, overview.unfinished
+    if not unfinished or unfinished.read_until >= whole.end:
+        return None
+    return Span(max(unfinished.read_until, whole.start), whole.end)
+
+
 def _clocks(span: Span) -> str:
     return f"{to_datetime(span.start):%Y-%m-%d %H:%M:%S} to {to_datetime(span.end):%H:%M:%S} UTC"
 
@@ -192,4 +205,5 @@ def _tally(overview: Overview, goes_on: bool) -> str:
         return f"{problems} in the whole log"
     if not overview.surveyed:
         return "Searching the whole log…" if goes_on else "The whole log was not searched"
-    return f"{problems} in {overview.surveyed:,} of {len(overview.stretches):,} stretches" + "…" * goes_on
+    searched = f"{overview.surveyed:,} of {len(overview.stretches):,} stretches"
+    return f"Searched {searched}: {problems} so far…" if goes_on else f"The search stopped after {searched}: {problems}"
