@@ -49,6 +49,19 @@ def test_repeats_are_counted_once_and_over_the_whole_log(cut, written, loops):
     assert not any("Also seen" in row["summary"] for row in rows[1:])
 
 
+def test_a_storm_that_goes_on_only_in_a_repeat_says_so(cut):
+    scene = with_noise(Scene(), 160)
+    add_loop(scene, "Kiln shop/k1", 110, 30)
+    add_loop(scene, "Kiln shop/k2", 152, 10)
+    report = report_of(cut(scene.inputs(), 1_500, 1_500))
+
+    [entry] = report.outline.entries
+
+    assert report.storms[0].head.teller.is_outlasted
+    assert entry.details.count("when the log ended") == 1
+    assert entry.details.endswith("It, or a repeat or an effect of it, had not stopped when the log ended.")
+
+
 def test_effects_name_the_findings_that_stand_below_them(cut, written):
     records = sum(source.records for source in sample("crs-storm").timeline.recording.sources)
     stretches = cut(inputs_of("crs-storm", "full"), records // 3 + 1, records // 6)

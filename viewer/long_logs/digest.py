@@ -91,6 +91,7 @@ class Occurrence:
     told: Span  # that the figures in its words count over, which may reach into the margins
     effects: tuple[str, ...] = ()  # the kinds of its symptoms
     lacks_requests: bool = False  # more requests waited than were found in the audit log
+    is_outlasted: bool = False  # it is ongoing only through a repeat or a symptom
 
 
 @dataclass(frozen=True)
@@ -204,6 +205,7 @@ def _occurrences(excerpt: Excerpt, number: int, core: Span, with_rows: bool) -> 
             finding.facts.span,
             tuple(alike[0].kind for alike in finding.symptoms),
             _lacks_requests(timeline, finding, own),
+            finding.is_outlasted,
         )
 
 
@@ -217,6 +219,8 @@ def _lacks_requests(timeline: Timeline, finding: Finding, own: Shown) -> bool:
 
 
 def _alone(finding: Finding) -> Finding:
+    if finding.alone and finding.is_outlasted:
+        finding = replace(finding, ongoing=False, ending=finding.alone.ending)
     return replace(finding, repeats=(), symptoms=(), unrelated=0)
 
 

@@ -232,8 +232,9 @@ def _extent(finding: Joined, storm: Storm | None = None) -> str:
     if seen > 1:
         when = describe_span(finding.teller.told)
         sentences.append(f"These figures are from {when}, in one of {seen:,} stretches in which it was found.")
-    if finding.ongoing and finding.severity > Severity.INFO and not finding.teller.ongoing:
-        sentences.append("It, or a repeat of it, had not stopped when the log ended.")
+    is_told = finding.teller.ongoing and not finding.teller.is_outlasted
+    if finding.ongoing and finding.severity > Severity.INFO and not is_told:
+        sentences.append("It, or a repeat or an effect of it, had not stopped when the log ended.")
     if storm and storm.unrelated:
         sentences.append(f"To keep the list short, it also holds {counted(storm.unrelated, 'unrelated finding')}.")
     return " ".join(sentences)
