@@ -1,4 +1,5 @@
 import gzip
+import lzma
 import random
 import shutil
 from contextlib import ExitStack, closing
@@ -104,8 +105,46 @@ def test_rotation_loses_and_repeats_nothing(follow, log, how, whole_folder):
         shutil.copy(log, old)
     log.write_bytes(calm(4, 10))  # longer than it was, so its size tells nothing
     assert run.catch_up().counts == {"operator.log.1": 81, "operator.log": 120}
+    append(log, b"\n")
+    assert run.catch_up().counts == {"operator.log.1": 81, "operator.log": 120}
     assert (len(run.timeline.reconciles), len(run.timeline.controllers)) == (100, 1)
     run.assert_places_are_true(log.parent)
+
+
+def test_a_named_file_that_is_rotated_twice_is_cited_where_its_lines_are(follow, log):
+    run, old = follow(log), log.with_name("operator.log.1")
+    shutil.copy(log, old)
+    log.write_bytes(calm(2, 3))
+    run.catch_up()
+    old.rename(log.with_name("operator.log.2"))
+    shutil.copy(log, old)
+    log.write_bytes(calm(3, 6))
+    assert run.catch_up().counts == {"operator.log.2": 41, "operator.log.1": 20, "operator.log": 60}
+    run.assert_places_are_true(log.parent)
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, lzma.compress])
+@pytest.mark.parametrize("how", ["rename", "truncate"])
+def test_a_file_that_is_compressed_after_it_was_read_is_not_passed_over(follow, log, how, compress):
+    run, old, packed = follow(log.parent), log.with_name("operator.log.1"), log.with_name("operator.log.1.z")
+    text = log.read_bytes()
+    if how == "rename":
+        log.rename(old)
+        run.catch_up()
+    packed.write_bytes(compress(text)[:-30])
+    assert [each.name for each in run.catch_up().recording.passed_over] == [packed.name]
+    packed.write_bytes(compress(text))
+    old.unlink(missing_ok=True)
+    log.write_bytes(calm(2, 3))
+    for _ in range(3):
+        assert (run.catch_up().counts, run.recording.passed_over) == ({packed.name: 41, log.name: 20}, ())
+
+
+def test_a_compressed_file_with_lines_that_were_never_read_is_passed_over(follow, log):
+    run = follow(log.parent)
+    log.with_name("operator.log.1.gz").write_bytes(gzip.compress(log.read_bytes() + calm(2, 3)))
+    log.write_bytes(calm(3, 4))
+    assert [each.name for each in run.catch_up().recording.passed_over] == ["operator.log.1.gz"]
 
 
 def test_a_copy_is_not_read_before_the_truncation(follow, log):

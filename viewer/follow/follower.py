@@ -77,7 +77,9 @@ class Follower:
     def step(self, *, last: bool = False) -> bool:
         """Whether there is a new snapshot. The `last` step also reads lines that lack their line end."""
         self._stepped_at, before = self._clock(), self.snapshot
+        names = self._names()
         self._tails.scan(self._inputs)
+        self._is_stale |= self._names() != names
         if self._take_in(last):
             if before and (gap := self._stepped_at - self._grew_at) < _LONGEST_BATCH:
                 self._gaps.append(gap)
@@ -109,6 +111,10 @@ class Follower:
 
     def close(self) -> None:
         self._tails.close()
+
+    def _names(self) -> list[str]:
+        """What an analysis says of the files, which rotation changes without a new line."""
+        return [*(tail.name for tail in self._window.tails), *(each.sentence for each in self._tails.passed_over)]
 
     def _take_in(self, last: bool) -> bool:
         window, tails = self._window, [tail for tail in self._tails.all if tail.given in self._inputs]

@@ -1,7 +1,8 @@
 """The new lines of pipes, files and folders, through rotation.
 
 A file is known by its inode, so one that is renamed is read on under its new name. One that was truncated no longer
-holds the bytes that were read last; if a copy beside it does, reading goes on there, and the file starts afresh.
+holds the bytes that were read last; if a copy beside it does, reading goes on there, and the file starts afresh. One
+that is gone may come back compressed, which is no new input if it unpacks to just what was read.
 """
 
 import io
@@ -10,12 +11,13 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Final
+from typing import IO, Final, NamedTuple
 
 from viewer.follow.pipes import Piped
 from viewer.ingest.limits import LONGEST_LINE
 from viewer.ingest.sources.charsets import is_binary
 from viewer.ingest.sources.files import File, list_files, unreadable
+from viewer.ingest.sources.packing import Unpacker
 from viewer.model.inputs import Input, Pasted
 from viewer.model.recording import PassedOver
 
@@ -23,10 +25,20 @@ _PIECE: Final = 128 * 1024
 _COMPARED: Final = 1024  # bytes; enough to hold several time stamps
 _BYTES_PER_WEIGHT: Final = 2048
 _MOST_HELD_OPEN: Final = 128  # macOS allows a process 256 files
+_MOST_REMEMBERED: Final = 128  # files that have ended, and may yet be compressed
 _GRACE_SECONDS: Final = 30  # for which a writer may go on in a file that was moved away
 
 TakePiece = Callable[[Piped], bytes | None]
 _Inode = tuple[int, int]
+_Version = tuple[_Inode, int]  # a file at one size
+_REPLACED: Final = " (before it was replaced)"
+
+
+class _Extent(NamedTuple):
+    """Enough of a text to tell it from others."""
+
+    size: int  # bytes
+    last: bytes
 
 
 def weight_of(line: bytes) -> int:
@@ -86,14 +98,19 @@ class Tail:
 
 
 class FileTail(Tail):
-    def __init__(self, name: str, given: Input, path: Path, inode: _Inode, *, holds_open: bool) -> None:
+    def __init__(self, name: str, given: Input, path: Path, inode: _Inode, head: bytes, *, holds_open: bool) -> None:
         super().__init__(name, given, self._read_on)
-        self.path, self.inode = path, inode
+        self.path, self.inode, self.head = path, inode, head
         self.is_listed = True  # it is still among the files that the user's inputs name
         self.grew_at = time.monotonic()
         self._holds_open = holds_open
         self._file: IO[bytes] | None = None
         self._offset, self._last = 0, b""
+
+    @property
+    def extent(self) -> _Extent:
+        """Of what has been read."""
+        return _Extent(self._offset, self._last)
 
     def end(self) -> None:
         super().end()
@@ -137,6 +154,9 @@ class Tails:
         self._take_piece = take_piece
         self._texts: dict[Pasted, Tail] = {}
         self._files: list[FileTail] = []
+        self._ended: deque[FileTail] = deque(maxlen=_MOST_REMEMBERED)
+        self._unpacked: dict[_Version, tuple[tuple[bytes, ...], _Extent | None]] = {}  # by the heads tried
+        self._read_before: set[_Version] = set()  # compressed files, all of whose lines were read before that
         self._has_scanned = False
         self.passed_over: list[PassedOver] = []
 
@@ -164,11 +184,15 @@ class Tails:
             self._check(tail, is_listed=tail.inode in found)
             if tail.given not in paths:
                 tail.end()
+        self._ended += (tail for tail in self._files if tail.ended and not tail.behind)
         self._files = [tail for tail in self._files if tail.behind or not tail.ended]
         known = {tail.inode for tail in self._files if not tail.ended}
         for inode, (file, path) in reversed(found.items()):
             if inode not in known:
-                self._begin(file.name, paths[file.input], path, inode)
+                self._begin(file, paths[file.input], path, inode)
+        present = {(inode, file.size) for inode, (file, _) in found.items()}
+        self._unpacked = {version: known for version, known in self._unpacked.items() if version in present}
+        self._read_before &= present
         self._has_scanned = True
 
     def close(self) -> None:
@@ -189,36 +213,79 @@ class Tails:
             copies = (each for each in _siblings(tail.path) if each[1] not in taken and tail.continues_in(each[0]))
             if copy := next(copies, None):
                 tail.move_to(*copy)
+                tail.grew_at, is_listed = time.monotonic(), False  # the next scan tells whether the copy is listed
             else:
                 tail.name += " (before it was truncated)"
                 tail.end()
-        elif tail.is_listed and not is_listed:
-            tail.grew_at = time.monotonic()
-            if renamed := next((each for each in _siblings(tail.path) if each[1] == tail.inode), None):
-                tail.move_to(*renamed)
-            elif _inode(tail.path):
-                tail.name += " (before it was replaced)"
-        elif not is_listed and not tail.behind and time.monotonic() - tail.grew_at > _GRACE_SECONDS:
-            tail.end()
+        elif not is_listed:
+            _trace(tail)
+            if tail.is_listed:
+                tail.grew_at = time.monotonic()
+            elif not tail.behind and time.monotonic() - tail.grew_at > _GRACE_SECONDS:
+                tail.end()
         tail.is_listed = is_listed
 
-    def _begin(self, name: str, given: Path, path: Path, inode: _Inode) -> None:
+    def _begin(self, file: File, given: Path, path: Path, inode: _Inode) -> None:
+        name = file.name
         try:
-            with path.open("rb") as file:
-                head = file.read(_COMPARED)
+            with file.open() as content:
+                head = content.read(_COMPARED)
         except OSError as error:
             self.passed_over.append(unreadable(name, error))
             return
         if is_binary(head):
+            if self._was_read(file, path, (inode, file.size)):
+                return
             sentence = f"{name} is compressed, binary or not UTF-8, so it cannot be followed. Open it without --follow."
             self.passed_over.append(PassedOver(name, sentence))
         elif head and not (self._has_scanned and self._is_copy(path, head)):
-            self._files.append(FileTail(name, given, path, inode, holds_open=len(self._files) < _MOST_HELD_OPEN))
+            holds_open = len(self._files) < _MOST_HELD_OPEN
+            self._files.append(FileTail(name, given, path, inode, head, holds_open=holds_open))
+
+    def _was_read(self, file: File, path: Path, version: _Version) -> bool:
+        """Whether it is a file that was read to its end and then compressed. Its lines then go by the new name."""
+        if version in self._read_before:
+            return True
+        gone = [tail for tail in (*self._files, *self._ended) if tail.ended or not tail.is_listed]
+        heads = tuple(tail.head for tail in gone)
+        tried, extent = self._unpacked.get(version, ((), None))
+        if not extent and heads != tried:
+            self._unpacked[version] = heads, (extent := _unpacked_extent(file, heads))
+        if not (tail := next((each for each in gone if each.extent == extent), None)):
+            return False
+        tail.name, tail.path = file.name, path
+        tail.end()
+        self._read_before.add(version)
+        return True
 
     def _is_copy(self, path: Path, head: bytes) -> bool:
         """Rotation copies a file first, and truncates it only then."""
         beside = (tail.path for tail in self._files if tail.path.parent == path.parent and tail.path != path)
         return any(_bytes_at(other, 0, len(head)) == head for other in beside)
+
+
+def _trace(tail: FileTail) -> None:
+    """Keeps true the name of a file that the inputs no longer name."""
+    if (there := _inode(tail.path)) == tail.inode or tail.name.endswith(_REPLACED):
+        return
+    if renamed := next((each for each in _siblings(tail.path) if each[1] == tail.inode), None):
+        tail.move_to(*renamed)
+    elif there:
+        tail.name += _REPLACED
+
+
+def _unpacked_extent(file: File, heads: tuple[bytes, ...]) -> _Extent | None:
+    """None unless it holds one undamaged text that begins with one of `heads`."""
+    with suppress(OSError), file.open() as content:
+        streams = Unpacker(content, file.size).streams(file.name)
+        stream, size, last = next(streams, None), 0, b""
+        if stream is None or isinstance(stream, PassedOver) or not stream.head().startswith(heads):
+            return None
+        for piece in stream.pieces:
+            size, last = size + len(piece), (last + piece)[-_COMPARED:]
+        is_whole = not stream.warnings and next(streams, None) is None
+        return _Extent(size, last) if is_whole else None
+    return None
 
 
 def _inode(path: Path) -> _Inode | None:
