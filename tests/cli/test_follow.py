@@ -99,7 +99,8 @@ def test_a_gate_remembers_a_severity_although_no_line_has_left(tmp_path):
         process.stdin.write(loop := audited_loop(150))
         process.stdin.flush()
         line_with(process.stdout, "CRITICAL")
-        _, err = process.communicate(audited_loop(150, 200).removeprefix(loop))
+        out, err = process.communicate(audited_loop(150, 200).removeprefix(loop))
+    assert b"It was critical earlier, while the logs were followed." in out.partition(b"1 problem found")[2]
     assert (process.returncode, b"tripped while following" in err) == (1, True)
 
 

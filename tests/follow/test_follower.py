@@ -365,6 +365,19 @@ def test_a_rise_in_severity_is_news(follow, log):
     assert run.catch_up().announced == [Severity.WARNING, Severity.CRITICAL]
 
 
+@pytest.mark.parametrize("seen_going_on", [True, False])
+def test_a_warning_that_was_announced_as_critical_says_so(follow, log, seen_going_on):
+    whole = audited_loop(150, 200)
+    log.write_bytes(first := audited_loop(150) if seen_going_on else whole)
+    run = follow(log)
+    assert "critical" not in summary_of(run.timeline, run.follower.snapshot.findings[0])
+    append(log, whole.removeprefix(first))
+    finding = run.catch_up().follower.snapshot.findings[0]
+    assert finding.severity == Severity.WARNING
+    assert ("It was critical earlier" in summary_of(run.timeline, finding)) == seen_going_on
+    assert not run.follower.step()
+
+
 def test_a_window_with_too_little_of_a_program_keeps_its_clock_offset():
     scene, lengths = Scene(), random.Random(1)
     for step in range(60):

@@ -100,8 +100,9 @@ class Follower:
                 self.snapshot = replace(self.snapshot, findings=findings)
         if snapshot := self.snapshot:
             self.news = self.history.update(snapshot.timeline, self._chosen(snapshot), self.status)
-            if (earlier := self.history.earlier) != snapshot.earlier:
-                self.snapshot = replace(snapshot, earlier=earlier)
+            findings, earlier = _revised(snapshot.findings, self._with_its_past), self.history.earlier
+            if (findings, earlier) != (snapshot.findings, snapshot.earlier):
+                self.snapshot = replace(snapshot, findings=findings, earlier=earlier)
         return self.snapshot is not before
 
     def rest(self) -> None:
@@ -111,6 +112,10 @@ class Follower:
 
     def close(self) -> None:
         self._tails.close()
+
+    def _with_its_past(self, finding: Finding) -> Finding:
+        was_critical = self.history.was_critical(finding)
+        return finding if was_critical == finding.was_critical else replace(finding, was_critical=was_critical)
 
     def _names(self) -> list[str]:
         """What an analysis says of the files, which rotation changes without a new line."""

@@ -67,6 +67,11 @@ class History:
             if each.phase is not Phase.WITHDRAWN and (each.has_faded or not each.in_window)
         )
 
+    def was_critical(self, finding: Finding) -> bool:
+        """Whether it was announced as critical, and is milder now."""
+        entry = self.entries.get(fingerprint_of(finding))
+        return bool(entry and entry.summary and finding.severity < entry.severity == Severity.CRITICAL)
+
     def failing(self, severity: Severity) -> list[Entry]:
         """At or above it. A problem counts only as it was announced, which most repeats and symptoms are not."""
         return [

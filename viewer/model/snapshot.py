@@ -102,6 +102,7 @@ class Finding:
     ends_with_cause: bool = False  # it is folded under a cause, and has no life of its own
     unrelated: int = 0  # how many are folded under it only to keep the list short
     alone: "Finding | None" = None  # of one with `members`: its own course, without what befell other subjects
+    was_critical: bool = False  # it was announced as that while following, and is no longer
 
     @property
     def members(self) -> "tuple[Finding, ...]":

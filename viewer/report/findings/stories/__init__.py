@@ -44,6 +44,7 @@ def details_of(timeline: Timeline, finding: Finding) -> str:
         wording.details,
         only_if(finding.episodes > 1, f"The logs show {finding.episodes:,} such episodes, and this is the worst."),
         _describe_ending(finding, _end_of(timeline.recording)),
+        _describe_past(finding),
         only_if(repeats, f"Also seen for {listed(repeats)}."),
         only_if(effects, f"Probable effect{only_if(effects[1:], 's')}: {'; '.join(effects)}."),
         only_if(
@@ -90,6 +91,14 @@ def _describe_ending(finding: Finding, end: str) -> str:
     state, margin = finding.ending
     due = only_if(margin > 0, f", with the next try due about {format_duration(max(margin, 0))} later")
     return _ENDINGS.get(state, "").format(end=end, due=due)
+
+
+def _describe_past(finding: Finding) -> str:
+    """Where following called it critical, which `--fail-on` remembers."""
+    if finding.was_critical:
+        return "It was critical earlier, while the logs were followed."
+    subjects = [each.subject for each in finding.repeats if each.was_critical]
+    return only_if(subjects, f"It was critical earlier on {listed(subjects)}, while the logs were followed.")
 
 
 def _is_unsure(finding: Finding) -> bool:
