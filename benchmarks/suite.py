@@ -171,7 +171,8 @@ class Suite:
     def _on_shape(self, shape: Shape, full_size: int) -> tuple[Result, Run]:
         size, folder = max(full_size * self.megabytes // _FULL_SIZE, 1), self.scratch / "ordinary"
         shape.write(folder, size)
-        floor, report = self._middle(lambda: probe("floor", folder)["seconds"]), self._report(folder)
+        floor = self._middle(lambda: probe("floor", folder)["seconds"])
+        report = self._report(folder, self.repeats)
         shutil.rmtree(folder)
         detail = f"{report.seconds:.1f} s, {report.megabytes:.0f} MB"
         return Result(shape.title.format(size), report.seconds / floor, "× floor", shape.target, detail), report
