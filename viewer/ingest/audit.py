@@ -12,13 +12,13 @@ import numpy as np
 from msgspec import Raw, Struct
 
 from viewer.ingest.bodies import digest_columns, replicas_in
-from viewer.ingest.coded import Coded, renumbered
+from viewer.ingest.coded import Coded
 from viewer.ingest.encodings.members import Members, Syntax
 from viewer.ingest.limits import LONGEST_OPERATION
 from viewer.ingest.rows import Interner
 from viewer.ingest.timestamps import parse_utc_column
 from viewer.ingest.webhooks import webhook_columns
-from viewer.model.arrays import mask_of
+from viewer.model.arrays import mask_of, renumbered
 from viewer.model.recording import AuditEvents, Verb
 from viewer.model.table import NONE, Array
 

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from viewer.ingest.rows import Interner
+from viewer.model.arrays import renumbered
 from viewer.model.table import Array
 
 _T = TypeVar("_T")
@@ -53,12 +54,3 @@ class Coded(Generic[_T]):
     def ids(self, interner: Interner, text_of: Callable[[Any], str] | None = None) -> Array:
         """Of each row's text. New texts get their ids in the order of the values."""
         return interner.ids(map(text_of, self.values) if text_of else self.values)[self.codes]  # type: ignore[arg-type]
-
-
-def renumbered(codes: Array, count: int) -> tuple[Array, Array]:
-    """The codes that occur, in the order of their first rows, and each row's place among those. All are < `count`."""
-    rows, first, place = np.arange(len(codes)), np.full(count, len(codes)), np.empty(count, np.int64)
-    np.minimum.at(first, codes, rows)
-    used = codes[first[codes] == rows]
-    place[used] = rows[: len(used)]
-    return used, place[codes]

@@ -36,8 +36,17 @@ def group_ids(*columns: Array) -> tuple[Array, Array]:
 def group_ids_as_met(*columns: Array) -> tuple[Array, Array]:
     """As `group_ids`, numbered by first row. For texts, whose ids depend on where the files were cut into blocks."""
     ids, first = group_ids(*columns)
-    first, number = np.unique(first, return_inverse=True)
-    return number[ids], first
+    met, ids = renumbered(ids, len(first))
+    return ids, first[met]
+
+
+def renumbered(codes: Array, count: int) -> tuple[Array, Array]:
+    """The codes that occur, in the order of their first rows, and each row's place among those. All are < `count`."""
+    rows, first, place = np.arange(len(codes)), np.full(count, len(codes)), np.empty(count, np.int64)
+    np.minimum.at(first, codes, rows)
+    used = codes[first[codes] == rows]
+    place[used] = rows[: len(used)]
+    return used, place[codes]
 
 
 def sorted_order(*columns: Array) -> Array:
@@ -48,7 +57,7 @@ def sorted_order(*columns: Array) -> Array:
     if not leading or len(last) < _WORTH_PACKING or not _is_time(last):
         return np.lexsort(columns[::-1])
     group = leading[0] if len(leading) == 1 else group_ids(*leading)[0]
-    return compiled.run("by_group_and_time", time=_as_integers(last), **_renumbered(group))["order"]
+    return compiled.run("by_group_and_time", time=_as_integers(last), **_dense_groups(group))["order"]
 
 
 def _is_time(column: Array) -> bool:
@@ -95,7 +104,7 @@ def _sorted(keys: Array) -> tuple[Array, Array]:
     return keys >> row_bits, keys & ((1 << row_bits) - 1)
 
 
-def _renumbered(group: Array) -> dict[str, object]:
+def _dense_groups(group: Array) -> dict[str, object]:
     """For a kernel: the groups as small numbers in the same order, and a bound on those."""
     if group.dtype.kind in "iub" and len(group):
         least, most = int(group.min()), int(group.max())
@@ -197,7 +206,7 @@ class TimeIndex:
 
 def rank_in_group(group: Array) -> Array:
     """For each row, how many earlier rows are of the same group."""
-    return compiled.run("rank_in_group", **_renumbered(group))["rank"]
+    return compiled.run("rank_in_group", **_dense_groups(group))["rank"]
 
 
 def flags_at(flags: Array, rows: Array) -> Array:
@@ -215,7 +224,7 @@ def mask_of(rows: Array, length: int) -> Array:
 def last_marked(marked: Array, group: Array) -> Array:
     """For each row, the nearest earlier marked row of the same group, or NONE."""
     marked = np.broadcast_to(marked, group.shape).astype(bool, copy=False)  # the kernel trusts its length
-    return compiled.run("last_marked", marked=marked, **_renumbered(group))["found"]
+    return compiled.run("last_marked", marked=marked, **_dense_groups(group))["found"]
 
 
 def next_marked(marked: Array, group: Array) -> Array:
