@@ -32,7 +32,6 @@ from viewer.infer.solution import Solution
 from viewer.model.arrays import expand_ranges, flags_at, lookup, paired, previous_in_group, sorted_order
 from viewer.model.objects import Changes, Effect
 from viewer.model.table import NONE, Array
-from viewer.processes import own_cores
 
 
 def solve(evidence: Evidence, credited: Array) -> Solution:
@@ -57,7 +56,7 @@ def solve(evidence: Evidence, credited: Array) -> Solution:
     def read(job: tuple[Segments, Beam]) -> History:
         return read_history(model, *align(model, *job))
 
-    with ThreadPoolExecutor(own_cores()) as threads:
+    with ThreadPoolExecutor(params.THREADS) as threads:
         history = joined(model, threads.map(read, [(batch, beam) for part, beam in parts for batch in batches(part)]))
     return to_solution(evidence, model, history, logged, events, candidates)
 

@@ -39,7 +39,7 @@ NEARLY_ALL_SHARE = 0.9  # leaves room for lost lines and a log's two ends
 LATE_RESPONSE = 20 * MILLISECOND  # the API server may stamp a response this long after its effects are seen
 LINE_JITTER = 5 * MILLISECOND  # two lines about one moment, or an event and its prompt start, lie this far apart
 SAMPLE = 1_500  # rows that a vote or a test looks at: more would not change its result
-THREADS = min(own_cores(), 4)  # numpy lets go of the interpreter, but more would only queue for it
+THREADS = min(own_cores(), 4)  # in both solvers; each holds a batch, and more would only queue for the interpreter
 
 
 # Candidate events. The limits keep the pairs of a change and a key from growing quadratically.
