@@ -113,6 +113,6 @@ def _kinds(evidence: Evidence, located: Located) -> Array:
     """For each reconcile, its kind of evidence."""
     timeline, changes = evidence.timeline, evidence.timeline.changes
     is_watched = 2 * np.count_nonzero(changes.request == NONE) > len(changes)
-    source = np.where(evidence.is_uncovered(), 2, int(is_watched))
+    source = np.where(evidence.is_uncovered, 2, int(is_watched))
     is_verbose = timeline.controllers.verbose[timeline.reconciles.controller]
     return len(SOURCES) * np.select([evidence.is_exact[located.key], is_verbose], [0, 1], 2) + source

@@ -102,7 +102,7 @@ def _with_senders(evidence: Evidence, senders: Senders, confidence: Array) -> Ti
 def name_unexplained(evidence: Evidence, located: Located, dated: Array) -> Triggers:
     """Triggers that share out `located.unexplained`. `dated` marks the reconciles whose requests give their bounds."""
     timeline, reconciles = evidence.timeline, evidence.timeline.reconciles
-    controller, hidden, uncovered = reconciles.controller, ~evidence.is_exact[located.key], evidence.is_uncovered()
+    controller, hidden, uncovered = reconciles.controller, ~evidence.is_exact[located.key], evidence.is_uncovered
     previous = previous_in_group(paired(located.key, reconciles.session))
     uncertainty = np.where(dated, 0, np.maximum(timeline.controllers.timestamp_resolution[controller], 0))
     likely = located.unexplained >= LIKELY

@@ -123,12 +123,9 @@ class Evidence:
         distance = np.maximum(np.minimum(since, until), 0) / SECOND
         return scale / (scale + distance) * np.sqrt(scale / (scale + resolution / SECOND))
 
+    @cached_property
     def is_uncovered(self) -> Array:
         """For each reconcile, whether the changes that could wake it are out of every source's sight."""
-        return self._uncovered
-
-    @cached_property
-    def _uncovered(self) -> Array:
         timeline, operations, reconciles = self.timeline, self.operations, self.timeline.reconciles
         resource, namespace = (
             timeline.objects.resource[reconciles.object],

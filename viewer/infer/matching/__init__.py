@@ -132,7 +132,7 @@ def _match_events(evidence: Evidence, windows: Windows, rows: Array, events: Eve
 
 def _unseen_writes(evidence: Evidence) -> Events:
     """Where no source shows a reconcile's writes, one event after its end stands for them."""
-    rows = np.flatnonzero(evidence.is_uncovered())
+    rows = np.flatnonzero(evidence.is_uncovered)
     return Events.of(
         len(rows),
         key=evidence.key[rows],
