@@ -42,7 +42,8 @@ from viewer.model.units import MILLISECOND, SECOND
 
 
 def with_clients(evidence: Evidence, identities: Identities) -> Evidence:
-    """Fills `Clients.process`, `Evidence.client_shares` and `Evidence.acts_as`."""
+    """Fills `Clients.process`, and the `client_shares`, `acts_as` and `namesakes` of the evidence."""
+    evidence = replace(evidence, namesakes=identities.namesakes)
     timeline, operations = evidence.timeline, evidence.operations
     rows = np.flatnonzero(operations.creditable & (operations.client != NONE))
     shares = np.zeros(identities.possible.shape)
@@ -57,6 +58,8 @@ def with_clients(evidence: Evidence, identities: Identities) -> Evidence:
         sample = _Sample(evidence, running, identities.possible, *population)
         shares[sample.process, sample.client] = _shares_inside(evidence, running, sample, identities.named)
     acts_as = shares > 0
+    controller, client = identities.namesakes.pairs()
+    acts_as[timeline.controllers.process[controller], client] = True
     if not evidence.is_exact.all():
         acts_as = _with_best_scores(evidence, identities, acts_as, rows)
         acts_as |= identities.possible & _managers_of_dependents(evidence, acts_as)
@@ -233,6 +236,8 @@ def _scores(evidence: Evidence, rows: Array) -> tuple[Array, Array, Array]:
     linked_key, linked = evidence.close_links()
     which, link = join(operations.object[rows], linked)
     row, key = rows[which], linked_key[link]
+    allowed = evidence.may_act_as(keys.controller[key], operations.client[row])
+    row, key = row[allowed], key[allowed]
     near = evidence.nearness_to_lines(key, operations.start[row]) >= params.MIN_NEARNESS
     once, first = group_ids(row, keys.controller[key])
     own = np.bincount(once, operations.object[row] == keys.object[key]) > 0

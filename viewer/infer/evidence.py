@@ -11,6 +11,7 @@ from viewer.infer.relations import RelatedObjects, find_related
 from viewer.model.arrays import (
     TimeIndex,
     distinct_rows,
+    flags_at,
     group_ids,
     join,
     lookup,
@@ -76,6 +77,19 @@ class FineTimes(NamedTuple):
     end: Array
 
 
+class Namesakes(NamedTuple):
+    """A controller and a client that is named after it have the same number. All others have NONE."""
+
+    of_controller: Array
+    of_client: Array
+
+    def pairs(self) -> tuple[Array, Array]:
+        """The controllers and the clients."""
+        named = np.flatnonzero(self.of_controller != NONE)
+        row, client = join(self.of_controller[named], self.of_client)
+        return named[row], client
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
     timeline: Timeline
@@ -86,6 +100,7 @@ class Evidence:
     client_shares: Array = field(default_factory=no_rows)
     # By [process, client], once known. Unlike `Clients.process`, it shows each process that shares a field manager.
     acts_as: Array = field(default_factory=no_rows)
+    namesakes: Namesakes = field(default_factory=lambda: Namesakes(no_rows(), no_rows()))  # once known
 
     @cached_property
     def key(self) -> Array:
@@ -103,6 +118,11 @@ class Evidence:
     @cached_property
     def times(self) -> FineTimes:
         return _fine_times(self.timeline)
+
+    def may_act_as(self, controller: Array, client: Array) -> Array:
+        """For these pairs, whether names leave it open that the controller sent an operation of the client."""
+        is_user = flags_at(~self.timeline.clients.manager_only, client)
+        return ~is_user | (self.namesakes.of_controller[controller] == lookup(self.namesakes.of_client, client))
 
     def close_links(self, farthest: Link = Link.NAMED_AFTER) -> tuple[Array, Array]:
         """Pairs of a key without exact bounds and an object linked to it, but for objects that many keys share."""

@@ -6,6 +6,8 @@
    that process's objects, since a file may be called anything.
 3. A process that has a named user acts only as that user, or as others with the same agent, as in impersonation. That
    user acts for no other process.
+4. kube-controller-manager gives each controller a client of its own, named after it. Where the two are found, that
+   controller acts as no other client, and that client for no other controller.
 
 A field manager's name excludes nobody: one program may use several, and several programs one.
 """
@@ -15,7 +17,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from viewer.infer.evidence import Evidence
+from viewer.infer.evidence import Evidence, Namesakes
 from viewer.model.arrays import group_ids, join, mask_of
 from viewer.model.objects import Role
 from viewer.model.reconciles import Link
@@ -23,8 +25,9 @@ from viewer.model.recording import LEARNED
 from viewer.model.table import NONE, Array
 from viewer.model.timeline import Timeline
 
+_CONTROLLER_MANAGER: Final = "kube-controller-manager"
 _COMPONENTS: Final = {
-    "kube-controller-manager": re.compile(r"kube-controller-manager"),
+    _CONTROLLER_MANAGER: re.compile(r"kube-controller-manager"),
     "kubelet": re.compile(r"kubelet|system:node:"),
     "kube-scheduler": re.compile(r"kube-scheduler"),
     "kube-proxy": re.compile(r"kube-proxy"),
@@ -36,10 +39,9 @@ _COMMON_WORDS: Final = frozenset({"controller", "manager", "operator", "system",
 
 
 class Identities(NamedTuple):
-    """Flags by [process, client]. What is named is also possible."""
-
-    named: Array
-    possible: Array
+    named: Array  # by [process, client]
+    possible: Array  # likewise; what is named is also possible
+    namesakes: Namesakes
 
 
 def find_identities(evidence: Evidence) -> Identities:
@@ -57,7 +59,8 @@ def find_identities(evidence: Evidence) -> Identities:
     siblings = _alike(by_user, clients.user) | _alike(by_user, clients.agent)
     possible &= clients.manager_only | siblings | ~by_user.any(axis=1, keepdims=True)
     possible &= by_user | ~by_user.any(axis=0)
-    return Identities(named | (possible & same & (component != _NO_COMPONENT)), possible)
+    namesakes = _find_namesakes(timeline, logged == _CONTROLLER_MANAGER, component == _CONTROLLER_MANAGER)
+    return Identities(named | (possible & same & (component != _NO_COMPONENT)), possible, namesakes)
 
 
 def components_of_clients(timeline: Timeline) -> Array:
@@ -89,6 +92,25 @@ def _logged_components(timeline: Timeline) -> tuple[Array, Array]:
     # An operator may embed a component's code, or be called after one.
     logged = np.where(with_ids, _NO_COMPONENT, np.array(list(map(_component, clues)), str))
     return logged, ~is_known & (logged == _NO_COMPONENT)
+
+
+def _find_namesakes(timeline: Timeline, is_manager: Array, is_managers_client: Array) -> Namesakes:
+    """The masks say which processes and which clients are kube-controller-manager."""
+    strings, controllers, clients = timeline.strings, timeline.controllers, timeline.clients
+    # Without a service account for each controller, the end of the agent has its name.
+    users, agents = strings.texts(clients.user), strings.texts(clients.agent)
+    accounts = [user if ":serviceaccount:" in user else agent for user, agent in zip(users, agents, strict=True)]
+    of_client = np.where(is_managers_client, np.array(list(map(_bare_name, accounts)), str), "")
+    of_controller = np.array(list(map(_bare_name, strings.texts(controllers.name))), str)
+    of_controller = np.where(is_manager[controllers.process], of_controller, "")
+    shared = np.setdiff1d(np.intersect1d(of_controller, of_client), [""])
+    numbers = (np.where(np.isin(own, shared), np.searchsorted(shared, own), NONE) for own in (of_controller, of_client))
+    return Namesakes(*numbers)
+
+
+def _bare_name(name: str) -> str:
+    """The same for a built-in controller and its client, as `daemonset-controller` and `daemon-set-controller`."""
+    return re.sub(r".*[/:]|generic|controller|-", "", name.lower()).removesuffix("s")
 
 
 def _share_a_name(timeline: Timeline, accounts: list[str]) -> Array:

@@ -239,6 +239,9 @@ def _by_elimination(evidence: Evidence, located: Located, unsure: RequestKeys) -
     time = evidence.operations.start[unsure.operation]
     of_key = TimeIndex(located.key, located.start).last_before(unsure.key, time + 1)
     only = only_running(process[located.key], located.start, located.end, process[unsure.key], time + 1, time)
+    client, controller = evidence.operations.client[unsure.operation], evidence.keys.controller[located.key]
+    rows = np.flatnonzero(only != NONE)
+    only[rows[~evidence.may_act_as(controller[only[rows]], client[rows])]] = NONE
     senders = Senders.of(
         len(unsure),
         operation=unsure.operation,

@@ -65,6 +65,9 @@ def find_request_keys(evidence: Evidence, credited: Array) -> RequestKeys:
     operation = rows[np.concatenate([which[own], near[is_near]])]
     candidate = np.concatenate([key[row[own]], near_key[is_near]])
     distinct = group_ids(operation, candidate)[1]
+    distinct = distinct[
+        evidence.may_act_as(keys.controller[candidate[distinct]], operations.client[operation[distinct]])
+    ]
     operation, candidate = operation[distinct], candidate[distinct]
     link = closest_links(
         timeline,

@@ -111,7 +111,9 @@ class _ChoiceRater:
 
     def _rated(self, operation: Array, place: Array) -> Choices:
         operations, running = self._operations, self._running
-        own = self._evidence.client_shares[running.process[place], operations.client[operation]] > 0
+        client, controller = operations.client[operation], self._evidence.timeline.reconciles.controller
+        own = self._evidence.client_shares[running.process[place], client] > 0
+        own &= self._evidence.may_act_as(controller[running.rows[place]], client)
         operation, reconcile = operation[own], running.rows[place[own]]
         choices, named = link_choices(self._evidence, operation, reconcile), self._named[operation]
         fit = np.select([named == NONE, named == reconcile], [choices.fit, 1], params.MIN_CHOICE_WEIGHT**2)

@@ -1,0 +1,78 @@
+"""kube-controller-manager gives each of its controllers a client of its own."""
+
+import pytest
+
+from tests.scenes import Scene
+from viewer.model.arrays import lookup
+from viewer.model.inputs import Pasted
+from viewer.pipeline import load
+
+AGENT = "kube-controller-manager/v1.34.3 (linux/amd64) kubernetes/df11db1"
+WEB = "Deployment shop/web"
+TIMES = (1.1, 2.7, 3.2, 5.9, 7.3)
+
+
+def with_account(name):
+    user = f"system:serviceaccount:kube-system:{name}"
+    return {"user": user, "agent": f"{AGENT}/{user}"}
+
+
+def with_shared_user(name):
+    return {"user": "system:kube-controller-manager", "agent": f"{AGENT}/{name}"}
+
+
+def klog(time, text):
+    return f"I0304 10:15:{time:09.6f}       1 sync.go:88] {text}\n"
+
+
+def senders(scene, lines, resource):
+    """The controllers that are credited with the requests for this resource; empty for none."""
+    timeline = load([*scene.inputs(), Pasted("manager.log", "".join(sorted(lines)).encode())]).timeline
+    sender = timeline.requests.sender[timeline.requests.resource == timeline.strings.find(resource)]
+    return timeline.strings.texts(lookup(timeline.controllers.name, lookup(timeline.reconciles.controller, sender), 0))
+
+
+@pytest.mark.parametrize("client", [with_account, with_shared_user])
+def test_pods_that_are_created_side_by_side_are_all_the_replica_sets(client):
+    scene, lines = Scene(bodies=False), []
+    for time in TIMES:
+        for key, since, took in (("deployment", 0.0, 30), ("ReplicaSet", 0.0095, 21)):
+            name = 'deployment="shop/web"' if key == "deployment" else 'key="shop/web-5d"'
+            lines.append(klog(time + since + took / 1000, f'"Finished syncing {key}" {name} duration="{took}ms"'))
+        scene.request(time + 0.0004, "update", WEB, subresource="status", took=0.009, **client("deployment-controller"))
+        for pod in "ab":
+            scene.request(time + 0.01, "create", f"Pod shop/{pod}{time}", took=0.02, **client("replicaset-controller"))
+    assert senders(scene, lines, "pods") == ["replicaset-controller"] * 2 * len(TIMES)
+    assert senders(scene, lines, "deployments") == ["deployment-controller"] * len(TIMES)
+
+
+@pytest.mark.parametrize(
+    ("line", "controller", "account"),
+    [
+        ('"Finished syncing deployment" deployment="shop/web" duration="30ms"', "deployment", "deployment"),
+        ('"Error syncing deployment" deployment="shop/web" err="cold"', "deployment", "deployment"),
+        ('"Finished syncing daemon set" daemonset="shop/web" duration="30ms"', "daemonset", "daemon-set"),
+        ('"Finished syncing service" service="shop/web" duration="30ms"', "endpoints", "endpoint"),
+    ],
+)
+def test_a_controller_takes_no_request_of_one_that_logs_nothing(line, controller, account):
+    scene = Scene(bodies=False)
+    for time in TIMES:
+        scene.request(time + 0.0275, "patch", "ConfigMap shop/web", **with_account(f"{account}-controller"))
+        for since in (0.01, 0.02):
+            scene.request(time + since, "patch", "Secret shop/web", **with_account("token-cleaner"))
+    lines = [klog(0, '"Starting controller"'), *(klog(time + 0.03, line) for time in TIMES)]
+    assert set(senders(scene, lines, "configmaps")) == {f"{controller}-controller"}
+    assert set(senders(scene, lines, "secrets")) == {""}
+
+
+def test_an_operator_with_a_controller_of_the_same_name_keeps_its_own_client():
+    scene = Scene()
+    for time in TIMES:
+        scene.reconcile(time, WEB, took=0.03)
+        scene.request(time + 0.001, "patch", "Secret shop/web", took=0.028)
+        scene.request(time + 0.0275, "patch", "ConfigMap shop/web", **with_account("deployment-controller"))
+        scene.request(time + 0.01, "patch", "Service shop/web", **with_account("token-cleaner"))
+    lines = [klog(time + 0.03, '"Finished syncing deployment" deployment="shop/web" duration="30ms"') for time in TIMES]
+    found = [set(senders(scene, lines, resource)) for resource in ("secrets", "configmaps", "services")]
+    assert found == [{"deployment"}, {"deployment-controller"}, {""}]
