@@ -22,7 +22,7 @@ from viewer.model.snapshot import Severity, Snapshot, Stage
 from viewer.scratch import reaches
 
 _BYTES_PER_RECORD: Final = 500  # between a log line and an audit event
-_NEIGHBOURS: Final = 2  # that a stretch may learn from
+_NEIGHBOURS: Final = 2  # on either side, that a stretch may learn from
 _CHUNKS_BETWEEN_RELEASES: Final = 100
 
 
@@ -92,8 +92,8 @@ def _exchange_with_neighbours(stretches: Stretches, number: int, own: Lessons) -
 
     stretches.kept("lessons", number, lambda _: own)
     # A report has dealt with the earlier ones already.
-    nearest = [*reversed(range(number)), *range(number + 1, len(stretches))]
-    return (stretches.kept("lessons", other, learn_from) for other in nearest[:_NEIGHBOURS])
+    nearest = [*reversed(range(number)[-_NEIGHBOURS:]), *range(number + 1, len(stretches))[:_NEIGHBOURS]]
+    return (stretches.kept("lessons", other, learn_from) for other in nearest)
 
 
 def snapshots(

@@ -3,7 +3,7 @@ import pytest
 
 from tests.samples import clock_skew, sample, sample_texts
 from tests.scenes import Scene, at, seconds
-from viewer.model.inputs import Pasted
+from viewer.model.inputs import Cut, Options, Pasted
 from viewer.model.reconciles import ClockBasis
 from viewer.model.table import NONE
 from viewer.model.units import MILLISECOND, SECOND, format_time
@@ -85,6 +85,17 @@ def test_a_few_requests_that_fit_by_chance_move_no_clock():
 def test_a_throttled_client_is_not_moved_by_a_multiple_of_its_pace():
     offsets = sample("teardown", "skewed").timeline.processes.clock_offset
     assert offsets / SECOND == pytest.approx(clock_skew("teardown").total_seconds(), abs=0.002)
+
+
+def test_of_aliases_that_fit_alike_a_process_takes_the_one_that_another_has():
+    """In the first half of the run, the throttled process's own votes favour an offset 100 ms from the true one."""
+    inputs = [Pasted(name, text.encode()) for name, text in sample_texts("teardown", "skewed").items()]
+    cut = Options(Cut(until=sample("teardown", "skewed").timeline.span.start + 38 * SECOND))
+    skew = clock_skew("teardown").total_seconds()
+
+    [alone] = load([each for each in inputs if "shop" not in each.name], cut).timeline.processes.clock_offset / SECOND
+    assert abs(alone - skew) > 0.05
+    assert load(inputs, cut).timeline.processes.clock_offset / SECOND == pytest.approx([skew, skew], abs=0.002)
 
 
 def test_a_handler_that_always_takes_as_long_is_no_clock_offset():

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.samples import RUNS, sample, sample_texts
+from tests.samples import RUNS, clock_skew, sample, sample_texts
 from tests.saved.files import opened
 from tests.scenes import Scene, at
 from viewer import pipeline
@@ -26,7 +26,7 @@ from viewer.long_logs.naming import stretch_naming
 from viewer.long_logs.reports import LongReport
 from viewer.model.inputs import Cut, Options, Pasted, Sizes, no_progress
 from viewer.model.reconciles import LIKELY, SURE
-from viewer.model.units import MILLISECOND
+from viewer.model.units import MILLISECOND, SECOND
 from viewer.queries.responses import Reason, responses_to
 from viewer.report import Excerpt
 from viewer.report.tables import csv_files
@@ -113,7 +113,7 @@ VERDICT = "kind", "subject", "severity", "ongoing"
     ("run", "level"),
     [
         *((run, "full") for run in RUNS if run != "hierarchy"),
-        *((run, "skewed") for run in ("crs-fixed", "stall", "quiet")),
+        *((run, "skewed") for run in ("crs-fixed", "stall", "quiet", "teardown")),
         ("stall", "default"),
         ("stall", "logs-only"),
         ("loops", "audit-only"),
@@ -130,7 +130,7 @@ def test_a_sample_in_three_stretches_agrees_with_one_batch(cut, written, run, le
 
 @pytest.mark.parametrize(
     ("run", "level", "same_likeliest"),
-    [("crs-storm", "skewed", 0.92), ("fanout", "skewed", 0.92), ("hierarchy", "full", 0.87)],
+    [("crs-storm", "skewed", 0.97), ("fanout", "skewed", 0.93), ("hierarchy", "full", 0.9)],
 )
 def test_stretches_of_thin_evidence_agree_on_what_is_sure(cut, written, run, level, same_likeliest):
     whole, tables = batch(sample(run, level)), in_stretches(cut, written, run, level)
@@ -150,6 +150,36 @@ def test_a_stretch_with_too_little_of_a_program_takes_its_clock_from_others(cut,
         assert timeline.processes.clock_offset == pytest.approx(whole.processes.clock_offset, abs=MILLISECOND)
         is_own = bool(learn(lay_out(stretches.open(number).recording), {}).clocks)
         assert describe_clock(timeline, 0).endswith(", estimated" if is_own else "in another part of the log")
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+def test_stretches_settle_on_the_alias_of_a_throttled_client_that_all_of_them_allow(cut, backwards):
+    """With no second program, whose clock would tell."""
+    inputs = [each for each in inputs_of("teardown", "skewed") if "shop" not in each.name]
+    records = sum(source.records for source in pipeline.load(inputs).timeline.recording.sources)
+    stretches, skew = cut(inputs, records // 4 + 1, records // 8), clock_skew("teardown").total_seconds()
+    [alone] = set(learn(lay_out(stretches.open(1).recording), {}).clocks.values())
+    assert abs(alone[0].offset / SECOND - skew) > 0.05
+
+    for number in sorted(range(1, len(stretches)), reverse=backwards):
+        offsets = excerpt_of(stretches, number, "").timeline.processes.clock_offset
+        assert offsets / SECOND == pytest.approx([skew], abs=0.002)
+
+
+@pytest.mark.parametrize("behind", [(0.3, 0.3, 0.9, 0.9), (0.3, 0.306, 0.312, 0.318)], ids=["step", "drift"])
+def test_a_clock_that_changes_is_followed(cut, behind):
+    scene, gaps = Scene(), random.Random(1)
+    for part, lag in enumerate(behind):
+        for time in (1000 * part + 10 * step + gaps.uniform(1, 9) for step in range(50)):
+            scene.request(time, "patch", "Kiln shop/k1", user="ana", spec={"heat": time})
+            scene.reconcile(time + 0.003 - lag, "Kiln shop/k1", took=0.03)
+            scene.request(time + 0.02, "update", "Kiln shop/k1", subresource="status", status={"at": time}, took=0.012)
+    records = sum(source.records for source in scene.timeline().recording.sources)
+    stretches = cut(scene.inputs(), records // 4 + 1, 5)
+
+    offsets = [excerpt_of(stretches, number, "").timeline.processes.clock_offset[0] / SECOND for number in range(4)]
+
+    assert offsets == pytest.approx(behind, abs=0.002)
 
 
 @pytest.mark.parametrize("count", [3, 8])

@@ -23,7 +23,7 @@ from viewer.infer import alignment, matching
 from viewer.infer.calibration import with_confidences
 from viewer.infer.causes import with_causes
 from viewer.infer.clients import with_clients
-from viewer.infer.clocks import with_clocks
+from viewer.infer.clocks import Aliases, with_clocks
 from viewer.infer.conflicts import with_conflicts
 from viewer.infer.evidence import Evidence, gather_evidence
 from viewer.infer.identities import Identities, find_identities
@@ -53,7 +53,8 @@ def explain(
 
 def learn(timeline: Timeline, clock_offsets: Mapping[str, int]) -> Lessons:
     """What `explain` would give to an exchange, at a fraction of its cost."""
-    return lessons_of(_identified(timeline, clock_offsets)[0])
+    evidence, _, aliases = _identified(timeline, clock_offsets)
+    return lessons_of(evidence, aliases)
 
 
 def solve(
@@ -61,9 +62,9 @@ def solve(
 ) -> tuple[Evidence, Located]:
     """The evidence, whose timeline now has senders and causes with the solvers' own probabilities."""
     progress("Aligning clocks", 0)
-    evidence, identities = _identified(timeline, clock_offsets)
+    evidence, identities, aliases = _identified(timeline, clock_offsets)
     if exchange:
-        evidence = with_lessons(evidence, identities, exchange)
+        evidence = with_lessons(evidence, identities, aliases, exchange)
 
     progress("Crediting requests to reconciles", 0)
     matched = matching.solve(evidence)
@@ -79,10 +80,11 @@ def conclude(timeline: Timeline) -> Timeline:
     return _with_consequences(with_reactions(with_stated(timeline)))
 
 
-def _identified(timeline: Timeline, clock_offsets: Mapping[str, int]) -> tuple[Evidence, Identities]:
+def _identified(timeline: Timeline, clock_offsets: Mapping[str, int]) -> tuple[Evidence, Identities, Aliases]:
     evidence = gather_evidence(timeline)
     identities = find_identities(evidence)
-    return with_clients(with_clocks(evidence, identities, clock_offsets), identities), identities
+    evidence, aliases = with_clocks(evidence, identities, clock_offsets)
+    return with_clients(evidence, identities), identities, aliases
 
 
 def _with_consequences(timeline: Timeline) -> Timeline:

@@ -32,6 +32,13 @@ typedef struct {
     bool is_estimated, is_unclear;
 } Estimate;
 
+// As `Aliases` in clocks.py.
+typedef struct {
+    int32_t process;
+    int64_t offset, error;
+    double share;
+} Alias;
+
 typedef struct {
     Call *call;
     Parameters params;
@@ -63,6 +70,9 @@ typedef struct {
     int64_t *peaks, *busy_until;
     double *support, *rival_support;
     bool *has_voted;
+
+    Alias *aliases;  // of all processes so far
+    int64_t alias_count;
 } Election;
 
 static int64_t middle_of(Plateau plateau) { return plateau.least + (plateau.most - plateau.least) / 2; }
@@ -342,6 +352,33 @@ static bool beats_rivals(Election *election, Candidate best, int64_t count) {
     return true;
 }
 
+static int64_t error_of(const Election *election, Plateau plateau) {
+    return (plateau.most - plateau.least) / 2 + election->edge + election->unknown_delay;
+}
+
+// Whether no candidate nearby has more votes, or as many and comes first.
+static bool is_summit(const Election *election, const Candidate *candidate, int64_t count) {
+    Plateau own = candidate->found;
+    for (const Candidate *each = election->tried; each < election->tried + count; each++) {
+        bool is_higher = each->found.votes > own.votes || (each->found.votes == own.votes && each < candidate);
+        if (is_higher && is_near(election, each->found, own.least, own.most)) return false;
+    }
+    return true;
+}
+
+// Adds the candidates apart from the winner, whose votes are in `support`, that it does not beat.
+static void add_aliases(Election *election, Plateau winner, int64_t count) {
+    for (const Candidate *each = election->tried; each < election->tried + count; each++) {
+        Plateau found = each->found;
+        if (is_near(election, found, winner.least, winner.most) || is_near(election, found, 0, 0)) continue;
+        if (!is_summit(election, each, count) || beats(election, each->client, middle_of(found))) continue;
+        RESERVE(election->call, election->aliases, election->alias_count + 1);
+        double share = lesser(found.votes / winner.votes, 1);
+        election->aliases[election->alias_count++] =
+            (Alias){(int32_t)election->process, middle_of(found), error_of(election, found), share};
+    }
+}
+
 static Estimate estimate(Election *election) {
     int64_t count = find_candidates(election), edge = election->edge;
     if (!count) return (Estimate){.error = NONE};
@@ -356,8 +393,8 @@ static Estimate estimate(Election *election) {
     if (fits_zero || llabs(middle_of(found)) <= 2 * edge + election->unknown_delay)
         return (Estimate){0, more(-found.least, found.most) + edge, .is_estimated = true};
     if (!beats_rivals(election, best, count)) return (Estimate){.error = NONE, .is_unclear = true};
-    int64_t error = (found.most - found.least) / 2 + edge + election->unknown_delay;
-    return (Estimate){middle_of(found), error, .is_estimated = true};
+    add_aliases(election, found, count);
+    return (Estimate){middle_of(found), error_of(election, found), .is_estimated = true};
 }
 
 // Takes an offset that other evidence suggests, if it fits clearly better than none.
@@ -419,6 +456,7 @@ static Election election_of(Call *call) {
         .support = NEW(call, double, params.sample),
         .rival_support = NEW(call, double, params.sample),
         .has_voted = NEW(call, bool, params.sample),
+        .aliases = NEW(call, Alias, 1),
     };
 }
 
@@ -448,6 +486,10 @@ static void decide_each(Call *call, Estimate (*decide)(Election *)) {
     GIVE_FIELD(call, "error", estimates, error, count);
     GIVE_FIELD(call, "is_estimated", estimates, is_estimated, count);
     GIVE_FIELD(call, "is_unclear", estimates, is_unclear, count);
+    GIVE_FIELD(call, "aliases.process", election.aliases, process, election.alias_count);
+    GIVE_FIELD(call, "aliases.offset", election.aliases, offset, election.alias_count);
+    GIVE_FIELD(call, "aliases.error", election.aliases, error, election.alias_count);
+    GIVE_FIELD(call, "aliases.share", election.aliases, share, election.alias_count);
 }
 
 KERNEL(estimate_clocks) { decide_each(call, estimate); }

@@ -15,6 +15,9 @@ reconciles, the containing intervals are wide, so a last vote lines up its first
 Some offset always wins, so the winner must also beat "no offset" and every other peak, such as the aliases that a
 periodic loop makes one period away. That is a paired test: with x the votes of a request for the winner less its votes
 for the rival, z = sum(x) / sqrt(sum(x^2)) must be 2 or more. Otherwise the clock is left alone.
+
+A busy process has one wide peak, and a throttled client's pace puts several summits on it. Those that the winner does
+not beat stay as its aliases, and other evidence may choose among them: the clocks of other processes, and `lessons`.
 """
 
 from collections.abc import Mapping
@@ -46,11 +49,20 @@ from viewer.model.arrays import (
 )
 from viewer.model.objects import Role
 from viewer.model.reconciles import ClockBasis, Link, Outcome
-from viewer.model.table import NONE, Array, Duration, Flag, Row, SmallNumber, Table, Time
+from viewer.model.table import NONE, Array, Duration, Flag, Number, Row, SmallNumber, Table, Time
 from viewer.model.timeline import Timeline
 
 
-def with_clocks(evidence: Evidence, identities: Identities, offsets: Mapping[str, int]) -> Evidence:
+class Aliases(Table):
+    """Offsets that fit a process's clock about as well as the one that it was given."""
+
+    process: Row
+    offset: Number
+    error: Duration
+    share: Weight  # of the votes of the winner
+
+
+def with_clocks(evidence: Evidence, identities: Identities, offsets: Mapping[str, int]) -> tuple[Evidence, Aliases]:
     """Move every process onto the audit clock. `offsets`, by source name, override the estimates."""
     timeline = evidence.timeline
     count, recording = len(timeline.processes), timeline.recording
@@ -60,22 +72,42 @@ def with_clocks(evidence: Evidence, identities: Identities, offsets: Mapping[str
             own = distinct_rows(timeline.lines.process[recording.logs.source == source])
             offset[own], basis[own] = offsets[known.name], ClockBasis.SET_BY_USER
     running = distinct_rows(timeline.controllers.process[timeline.reconciles.controller])
-    unset = running[basis[running] == ClockBasis.ASSUMED]
+    unset, aliases = running[basis[running] == ClockBasis.ASSUMED], Aliases.of()
     if len(unset) and len(evidence.operations):
         election = _Election(evidence, identities)
-        offset[unset], error[unset], basis[unset] = election.estimate(unset)
+        (offset[unset], error[unset], basis[unset]), aliases = election.estimate(unset)
+        off = unset[offset[unset] != 0]
+        winners = Aliases.of(len(off), process=off, offset=offset[off], error=error[off], share=1)
+        winners, aliases = _in_common(winners, aliases)
+        offset[winners.process], error[winners.process] = winners.offset, winners.error
         unclear, delay = np.flatnonzero(basis == ClockBasis.UNCLEAR), election.unknown_delay
         # First lines are compared only with what is nearby, so they cannot choose among aliases.
         further = _first_line_offsets(evidence, np.setdiff1d(unset, unclear), offset, delay)
         closer = (further != 0) & (abs(offset + further) > delay)
         offset[closer] += further[closer]
         error[closer], basis[closer] = 2 * params.FINE_STAMP + delay[closer], ClockBasis.ESTIMATED
+        aliases = aliases.take(~closer[aliases.process])
         # Where other logs agree on an offset, it is the API server's clock that is off. That one guess has no aliases.
         if len(moved := np.sort(offset[(basis == ClockBasis.ESTIMATED) & (offset != 0)])):
             offset[unclear], error[unclear], basis[unclear] = election.confirm(unclear, moved[len(moved) // 2])
     processes = timeline.processes.updated(clock_offset=offset, clock_error=error, clock_basis=basis)
     timeline = replace(timeline, processes=processes)
-    return replace(evidence, timeline=shifted(timeline, offset) if offset.any() else timeline)
+    return replace(evidence, timeline=shifted(timeline, offset) if offset.any() else timeline), aliases
+
+
+def _in_common(winners: Aliases, aliases: Aliases) -> tuple[Aliases, Aliases]:
+    """The same, with each process left only the offsets that most others allow too, if it has any.
+
+    Clocks are seldom off by the same amount, unless it is the API server's that is off.
+    """
+    every = Aliases.concat([winners, aliases])
+    least, most = every.offset - every.error, every.offset + every.error
+    others = np.searchsorted(np.sort(least), most, "right") - np.searchsorted(np.sort(most), least) - 1
+    is_common = 2 * others > len(winners) - 1
+    every = every.take(is_common | ~np.isin(every.process, every.process[is_common]))
+    every = every.take(sorted_order(-every.share))
+    is_best = rank_in_group(every.process) == 0
+    return every.take(is_best), every.take(~is_best)
 
 
 def shifted(timeline: Timeline, offset: Array) -> Timeline:
@@ -156,12 +188,14 @@ class _Election:
             unknown_delay=self.unknown_delay,
         )
 
-    def estimate(self, processes: Array) -> tuple[Array, Array, Array]:
-        """The offset, its error and its basis, for each of these."""
-        return _estimates(run("estimate_clocks", self._arguments, processes=processes))
+    def estimate(self, processes: Array) -> tuple[tuple[Array, Array, Array], Aliases]:
+        """The offset, its error and its basis, for each of these; and their aliases."""
+        found = run("estimate_clocks", self._arguments, processes=processes)
+        aliases = {name: found[f"aliases.{name}"] for name in Aliases.columns()}
+        return _estimates(found), Aliases.of(len(aliases["process"]), **aliases)
 
     def confirm(self, processes: Array, offset: int) -> tuple[Array, Array, Array]:
-        """The same, where the one offset to choose from is suggested by other evidence."""
+        """Those three, where the one offset to choose from is suggested by other evidence."""
         return _estimates(run("confirm_clocks", self._arguments, processes=processes, suggested=offset))
 
 
