@@ -1,16 +1,23 @@
 """What a run or a finding comes to. What the evidence cannot show is None, and never zero."""
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from viewer.findings.draft import Kind
+from viewer.infer.waits import throttling_lines
+from viewer.model.arrays import lookup
 from viewer.model.coverage import Shows
 from viewer.model.items import Rows
 from viewer.model.masking import mask
+from viewer.model.reconciles import Wait
 from viewer.model.snapshot import Finding
-from viewer.model.table import NONE
+from viewer.model.table import NONE, Array
 from viewer.model.timeline import Timeline
 from viewer.model.units import counted, format_duration
+
+_UNMATCHED_WAITS: Final[WeakKeyDictionary[Timeline, Array]] = WeakKeyDictionary()
 
 
 class KnownCost(NamedTuple):
@@ -38,12 +45,23 @@ def totals_of(timeline: Timeline, rows: Rows) -> dict[str, int | None]:
 
 def cost_of(timeline: Timeline, finding: Finding) -> KnownCost:
     cost, has_log = finding.cost, len(timeline.lines) > 0
+    has_requests = timeline.coverage.includes(Shows.REQUESTS) or len(timeline.requests) > 0
     return KnownCost(
         cost.reconciles if cost.reconciles or has_log else None,
-        cost.requests if timeline.coverage.includes(Shows.REQUESTS) or len(timeline.requests) else None,
+        cost.requests if has_requests and not lacks_requests(timeline, finding) else None,
         cost.changes if _has_watch(timeline) else None,
         cost.time_lost if cost.time_lost or has_log else None,
     )
+
+
+def lacks_requests(timeline: Timeline, finding: Finding) -> bool:
+    """Whether it is throttling, and held back some request that is not found in the audit log."""
+    if finding.kind != Kind.THROTTLING:
+        return False
+    if timeline not in _UNMATCHED_WAITS:
+        waits, matched = timeline.waits, lookup(timeline.recording.logs.record, throttling_lines(timeline))
+        _UNMATCHED_WAITS[timeline] = (waits.kind == Wait.THROTTLED) & ~np.isin(waits.record, matched)
+    return any(_UNMATCHED_WAITS[timeline][each.proof.waits].any() for each in (finding, *finding.repeats))
 
 
 def cost_parts(timeline: Timeline, finding: Finding) -> list[str]:
