@@ -4,13 +4,24 @@ import re
 
 import pytest
 
-from tests.long_logs.test_stretches import add_loop, cut, inputs_of, problems, with_noise, written
+from tests.long_logs.test_stretches import (
+    add_loop,
+    batch,
+    columns,
+    cut,
+    in_stretches,
+    inputs_of,
+    problems,
+    with_noise,
+    written,
+)
 from tests.samples import sample
 from tests.scenes import GROUP, Scene, at
 from viewer.long_logs.digest import Wanted, digests
 from viewer.long_logs.reports import LongReport
 from viewer.model.inputs import no_progress
 from viewer.model.units import SECOND
+from viewer.pipeline import load
 from viewer.report import Excerpt
 from viewer.report.outline import outline_of
 
@@ -78,6 +89,24 @@ def test_effects_name_the_findings_that_stand_below_them(cut, written):
     assert {(each.id, each.subject) for each in entry.symptoms} <= {(row["id"], row["subject"]) for row in rows}
 
 
+def test_a_storm_and_each_finding_in_it_cost_what_they_do_in_one_piece(cut, written):
+    whole, tables = batch(sample("teardown")), in_stretches(cut, written, "teardown", "full")
+
+    ours, theirs = ([row for row in each["findings"] if row["severity"] != "info"] for each in (tables, whole))
+    figures = "kind", "subject", "reconciles", "requests"
+    assert columns(ours, *figures) == columns(theirs, *figures)
+
+
+def test_a_repeat_that_headed_a_storm_in_its_stretch_has_only_its_own_cost(cut, written, loops):
+    rows = written(cut(loops.inputs(), 1_500, 200))[0]["findings"]
+
+    timeline = loops.timeline()
+    assert int(rows[0]["reconciles"]) == len(timeline.reconciles)
+    assert {(row["reconciles"], row["time_lost_seconds"] != "") for row in rows[1:]} == {
+        (str(len(timeline.reconciles) // 7), True)
+    }
+
+
 def throttled(audited_until):
     """A request a second for 100 s, each of which waits. Others keep the audit log going."""
     scene = with_noise(Scene())
@@ -108,5 +137,13 @@ def test_a_throttled_process_is_one_problem_whichever_client_a_stretch_takes_it_
     tables, _ = written(cut(throttled(audited_until=50), 400, 60))
 
     [row] = problems(tables)
-    assert len({each["subject"] for each in tables["findings"] if each["kind"] == "throttling"}) == 2
-    assert (row["instances"], row["requests"]) == ("2", "")
+    assert [each for each in tables["findings"] if each["kind"] == "throttling"] == [row]
+    assert (row["instances"], row["requests"]) == ("1", "")
+    assert float(row["time_lost_seconds"]) == pytest.approx(79, rel=0.02)
+
+
+@pytest.mark.parametrize(("audited_until", "requests"), [(0, ""), (50, ""), (100, "100")])
+def test_in_one_piece_too_requests_that_waited_count_only_if_all_are_in_the_audit_log(audited_until, requests):
+    [row] = problems(batch(load(throttled(audited_until))))
+
+    assert (row["kind"], row["requests"]) == ("throttling", requests)

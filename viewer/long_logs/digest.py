@@ -2,36 +2,29 @@
 
 import gc
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
-import numpy as np
-
 from viewer.findings.budgets import Budget, tallies_for
 from viewer.findings.detectors.throttling import ThrottledWaits
-from viewer.findings.draft import joint_proof
 from viewer.findings.profiles import Profile, profile_of
 from viewer.findings.subjects import name_processes
 from viewer.findings.tallies import Tally
-from viewer.infer.waits import throttling_lines
 from viewer.ingest.stored import Blob
 from viewer.ingest.stretches import Stretches
-from viewer.ingest.time_samples import AT_THE_END
 from viewer.ingest.workers import in_order
-from viewer.long_logs.ownership import margin_rows, own_rows
+from viewer.long_logs.costs import Block, blocks_of
+from viewer.long_logs.ownership import own_rows
 from viewer.memory import release_free_memory
-from viewer.model.arrays import lookup
 from viewer.model.inputs import Progress
-from viewer.model.items import Rows, Shown
+from viewer.model.items import Shown
 from viewer.model.masking import mask
-from viewer.model.reconciles import Wait
 from viewer.model.recording import Source
-from viewer.model.snapshot import Cost, End, Ending, Finding, Limit, Severity
-from viewer.model.table import NONE
+from viewer.model.snapshot import End, Ending, Finding, Limit, Severity
 from viewer.model.timeline import Span, Timeline
 from viewer.pipeline import finished, stretch_snapshots
 from viewer.processes import available_workers
@@ -39,7 +32,7 @@ from viewer.queries.filter import apply_filter
 from viewer.report.documents import proof_text
 from viewer.report.excerpt import Excerpt
 from viewer.report.findings import cost_of, gate_refusals, headline_of
-from viewer.report.findings.totals import KnownCost, nothing_to_judge
+from viewer.report.findings.totals import lacks_requests, nothing_to_judge
 from viewer.report.outline import Entry, Outline, Remarks, entries_of, outline_of, remarks_of
 from viewer.report.summary import summary_of_run
 from viewer.report.tables import FindingRow, finding_row, row_files
@@ -63,33 +56,28 @@ class Key(NamedTuple):
     subject: str
 
 
-class Costs(NamedTuple):
-    """In a stretch, and in each of its margins that the finding reaches into."""
-
-    own: KnownCost
-    before: KnownCost | None
-    after: KnownCost | None
-
-
 @dataclass(frozen=True, slots=True)
 class Occurrence:
     """A finding as one stretch saw it."""
 
     key: Key
+    subject: str  # as this stretch calls it; joining may give it another key
     stretch: int
     head: Key  # the finding that it was folded under, or its own key
     is_repeat: bool  # of that one, rather than a symptom
+    is_member: bool  # it counts towards that one's cost
     severity: Severity
     span: Span
     ongoing: bool  # when the whole log ended
     is_lead: bool
-    costs: Costs
-    storm_costs: Costs  # with its repeats and symptoms
+    blocks: tuple[Block, ...]  # of its cost, without that of its repeats and symptoms
     entry: Entry | None  # of a head. Like the row, it tells of no repeats or effects: those of the whole log differ
     pattern: str  # of a head: what its repeats have in common
     row: FindingRow | None  # if files or a comparison are wanted
     told: Span  # that the figures in its words count over, which may reach into the margins
     effects: tuple[str, ...] = ()  # the kinds of its symptoms
+    unknown: frozenset[str] = frozenset()  # the parts of its cost that this stretch cannot show
+    throttled: str = ""  # the process whose waits it tells of
     lacks_requests: bool = False  # more requests waited than were found in the audit log
     is_outlasted: bool = False  # it is ongoing only through a repeat or a symptom
 
@@ -180,42 +168,47 @@ def _written(folder: Path, blocks: Iterable[str]) -> Path:
 def _occurrences(excerpt: Excerpt, number: int, core: Span, with_rows: bool) -> Iterator[Occurrence]:
     timeline, own = excerpt.timeline, excerpt.own
     assert own is not None
-    is_last, (before, after) = not timeline.recording.continues, margin_rows(timeline, own, core)
-    parts = (own, core), (before, Span(0, core.start)), (after, Span(core.end, AT_THE_END))
+    is_last = not timeline.recording.continues
     findings = [each if is_last else _in_the_past(each) for each in excerpt.findings]
     heads = {each.id: each for each in findings if not each.parent_id}
     repeats = {repeat.id for head in heads.values() for repeat in head.repeats}
+    members = repeats | {symptom.id for head in heads.values() for symptom in chain(*head.symptoms)}
     entries = dict(zip(heads, entries_of(timeline, list(map(_alone, findings))), strict=True))
-    for finding in findings:
-        head, members = heads[finding.parent_id or finding.id], [*finding.repeats, *chain(*finding.symptoms)]
+    costed = [_with_own_waits(each.alone or each, own) for each in findings]
+    for finding, alone, blocks in zip(findings, costed, blocks_of(timeline, costed, number, own, core), strict=True):
+        head, throttled = heads[finding.parent_id or finding.id], _throttled_process(timeline, finding)
         yield Occurrence(
             Key(finding.kind, finding.subject),
+            finding.subject,
             number,
             Key(head.kind, head.subject),
             finding.id in repeats,
+            finding.id in members,
             finding.severity,
             finding.span,
             finding.ongoing and is_last,
             finding.lead,
-            costs := _costs(timeline, [finding], parts),
-            _costs(timeline, [finding, *members], parts) if members else costs,
+            blocks,
             entries.get(finding.id),
-            "" if finding.parent_id else _pattern_of(timeline, finding),
+            "" if finding.parent_id else throttled or _pattern_of(timeline, finding),
             finding_row(timeline, _alone(finding)) if with_rows else None,
             finding.facts.span,
             tuple(alike[0].kind for alike in finding.symptoms),
-            _lacks_requests(timeline, finding, own),
+            frozenset(name for name, amount in cost_of(timeline, alone)._asdict().items() if amount is None),
+            throttled,
+            lacks_requests(timeline, alone),
             finding.is_outlasted,
         )
 
 
-def _lacks_requests(timeline: Timeline, finding: Finding, own: Shown) -> bool:
-    """Only the stretch's own waits count, as the request of one in a margin may lie beyond it."""
-    if not isinstance(finding.facts, ThrottledWaits):
-        return False
-    waits = timeline.waits.take(finding.proof.waits[own.waits[finding.proof.waits]])
-    matched = lookup(timeline.recording.logs.record, throttling_lines(timeline))
-    return not np.isin(waits.record[waits.kind == Wait.THROTTLED], matched).all()
+def _with_own_waits(finding: Finding, own: Shown) -> Finding:
+    """The request of a wait in a margin may lie beyond that."""
+    waits = finding.proof.waits
+    return replace(finding, proof=replace(finding.proof, waits=waits[own.waits[waits]]))
+
+
+def _throttled_process(timeline: Timeline, finding: Finding) -> str:
+    return name_processes(timeline, [finding.facts.process]) if isinstance(finding.facts, ThrottledWaits) else ""
 
 
 def _alone(finding: Finding) -> Finding:
@@ -232,9 +225,7 @@ def _in_the_past(finding: Finding) -> Finding:
 
 
 def _pattern_of(timeline: Timeline, finding: Finding) -> str:
-    """Its headline without subject and numbers; or the throttled process, whichever client that seemed to be."""
-    if isinstance(finding.facts, ThrottledWaits):
-        return name_processes(timeline, [finding.facts.process])
+    """Its headline without subject and numbers."""
     headline = headline_of(timeline, replace(finding, ongoing=False))
     name = mask(finding.subject).rpartition(" ")[2] if "/" in finding.subject else ""
     return without_numbers(headline.replace(name, ""))
@@ -242,30 +233,3 @@ def _pattern_of(timeline: Timeline, finding: Finding) -> str:
 
 def without_numbers(words: str) -> str:
     return _NUMBER.sub("", words)
-
-
-def _costs(timeline: Timeline, members: Sequence[Finding], parts: Sequence[tuple[Shown, Span]]) -> Costs:
-    """`parts` are the rows and the time of the core, and then of each margin."""
-    proof, (core, *margins) = joint_proof([each.proof for each in members]), parts
-    before, after = (
-        _cost_within(timeline, members, proof, rows, span)
-        if any(each.span.start < span.end and each.span.end >= span.start for each in members)
-        else None
-        for rows, span in margins
-    )
-    return Costs(_cost_within(timeline, members, proof, *core), before, after)
-
-
-def _cost_within(timeline: Timeline, members: Sequence[Finding], proof: Rows, rows: Shown, span: Span) -> KnownCost:
-    """Lost time has no rows, and is shared out by how much of the findings' time lies in the span."""
-    unaudited = proof.changes[timeline.changes.request[proof.changes] == NONE]
-    requests = rows.requests[proof.requests] if len(proof.requests) else rows.conflicts[proof.conflicts]
-    inside = sum(max(min(each.span.end, span.end) - max(each.span.start, span.start), 0) for each in members)
-    length = sum(each.span.length for each in members)
-    cost = Cost(
-        int(np.count_nonzero(rows.reconciles[proof.reconciles])),
-        int(np.count_nonzero(requests)),
-        round(members[0].cost.time_lost * (inside / length if length else 1)),
-        int(np.count_nonzero(rows.changes[unaudited])),
-    )
-    return cost_of(timeline, replace(members[0], cost=cost))

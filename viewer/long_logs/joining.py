@@ -2,12 +2,13 @@
 
 Occurrences of one kind on one subject are one finding. Its costliest occurrence decides whether it is a symptom, and of
 what. Findings are one storm if any stretch took them for repeats of each other, or if their headlines differ only in
-object and numbers. So is all throttling of one process.
+object and numbers. So is all throttling of one process, and that is one finding for as long as it has no pause,
+whichever client each stretch takes the process for.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Final
 
@@ -15,7 +16,8 @@ from networkx.utils import UnionFind
 
 from viewer.findings import thresholds
 from viewer.findings.folding import is_dire, rank_of, weight_of
-from viewer.long_logs.digest import Costs, Key, Occurrence
+from viewer.long_logs.costs import Block, Place, total
+from viewer.long_logs.digest import Key, Occurrence
 from viewer.model.snapshot import Cost, Severity
 from viewer.model.timeline import Span
 from viewer.report.findings.totals import KnownCost
@@ -28,22 +30,23 @@ class Joined:
     """A finding over the whole log. A head has the cost, the severity and the span of its whole storm."""
 
     teller: Occurrence  # whose words stand for all
+    subjects: frozenset[str]  # all that stretches called it
     stretches: int  # in how many it was found
     severity: Severity
     span: Span
     ongoing: bool
-    cost: KnownCost
+    cost: Cost
     unknown: frozenset[str]  # the parts of the cost that serve to rank it, but are no figure to state
 
     @property
     def stated_cost(self) -> KnownCost:
-        return self.cost._replace(**dict.fromkeys(self.unknown))
+        return KnownCost(**asdict(self.cost) | dict.fromkeys(self.unknown))
 
     @cached_property
     def rank(self) -> tuple[int, int, bool, float]:
         symptoms = self.teller.entry.symptoms if self.teller.entry else []
         kinds = [self.teller.key.kind, *(each.kind for each in symptoms if each.severity != "info")]
-        return rank_of(self.severity, kinds, self.ongoing, _counted(self.cost))
+        return rank_of(self.severity, kinds, self.ongoing, self.cost)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +61,7 @@ class Storm:
 def join(occurrences: Iterable[Occurrence]) -> list[Storm]:
     """The worst first."""
     by_key: dict[Key, list[Occurrence]] = defaultdict(list)
-    for occurrence in occurrences:
+    for occurrence in _with_one_key_per_throttling(list(occurrences)):
         by_key[occurrence.key].append(occurrence)
     causes = _causes(by_key)
     alike = UnionFind(key for key in by_key if key not in causes)
@@ -76,6 +79,26 @@ def join(occurrences: Iterable[Occurrence]) -> list[Storm]:
         members[alike[causes.get(key, key)]].append(key)
     storms = [_storm(keys, by_key, causes) for keys in members.values()]
     return _shortened(sorted(storms, key=lambda storm: storm.head.rank))
+
+
+def _with_one_key_per_throttling(occurrences: list[Occurrence]) -> list[Occurrence]:
+    """It is named after the clients that a stretch finds for the waits, or else after the process."""
+    throttlings, by_place = [each for each in occurrences if each.throttled], defaultdict(list)
+    for each in throttlings:
+        by_place[each.throttled, each.stretch].append(each)
+    same = UnionFind(each.key for each in throttlings)
+    for each in throttlings:
+        following = by_place[each.throttled, each.stretch + 1]
+        same.union(each.key, *(other.key for other in following if _goes_on_in(each.span, other.span)))
+    worst = {same[each.key]: each.key for each in sorted(throttlings, key=_gravity)}
+    keys = {each.key: worst[same[each.key]] for each in throttlings}
+    return [
+        replace(each, key=keys.get(each.key, each.key), head=keys.get(each.head, each.head)) for each in occurrences
+    ]
+
+
+def _goes_on_in(span: Span, other: Span) -> bool:
+    return max(span.start, other.start) - min(span.end, other.end) <= thresholds.THROTTLED_PAUSE
 
 
 def _causes(by_key: dict[Key, list[Occurrence]]) -> dict[Key, Key]:
@@ -113,8 +136,9 @@ def _storm(keys: list[Key], by_key: dict[Key, list[Occurrence]], causes: dict[Ke
     findings = {key: _joined(by_key[key]) for key in keys}
     instances = [key for key in keys if key not in causes]
     tellings = sorted((each for key in instances for each in by_key[key] if each.entry), key=_gravity, reverse=True)
-    leader = max(tellings, key=lambda each: (each.severity, weight_of(_counted(findings[each.key].cost)))).key
-    own, cost = findings.pop(leader), _total([(each.stretch, each.storm_costs) for each in tellings])
+    leader = max(tellings, key=lambda each: (each.severity, weight_of(findings[each.key].cost))).key
+    counted = [each for key in keys for each in _counted_in_storm(by_key[key], findings, is_symptom=key in causes)]
+    own, cost = findings.pop(leader), _total(counted)
     teller = max(
         (each for each in tellings if each.key == leader), key=lambda each: (each.severity, _view(each, own.span))
     )
@@ -123,27 +147,38 @@ def _storm(keys: list[Key], by_key: dict[Key, list[Occurrence]], causes: dict[Ke
     folded = sorted(findings.values(), key=lambda each: each.rank)
     repeats = [each for each in folded if each.teller.key not in causes]
     span = _covering([own.span, *(each.span for each in repeats)])
-    unknown = frozenset(["requests"] * any(each.lacks_requests for key in instances for each in by_key[key]))
+    unknown = _unknown([each for key in instances for each in by_key[key]], counted)
     return Storm(
-        Joined(teller, own.stretches, severity, span, ongoing, cost, unknown),
+        Joined(teller, own.subjects, own.stretches, severity, span, ongoing, cost, unknown),
         repeats,
         [each for each in folded if each.teller.key in causes],
         tellings,
     )
 
 
+def _counted_in_storm(occurrences: list[Occurrence], storm: Container[Key], *, is_symptom: bool) -> list[Occurrence]:
+    """Of one finding. A symptom adds to the cost only if it did so in some stretch, which a mere note does not."""
+    if not is_symptom:
+        return occurrences
+    members = [each for each in occurrences if each.is_member and each.head in storm]
+    return [*members, *(each for each in occurrences if each.severity > Severity.INFO)] if members else []
+
+
 def _joined(occurrences: Sequence[Occurrence]) -> Joined:
     """As within a stretch, milder episodes are left out."""
     worst = max(occurrences, key=_gravity)
     grave = [each for each in occurrences if each.severity >= min(worst.severity, Severity.WARNING)]
-    span = _covering([each.span for each in grave])
-    ongoing, cost = any(each.ongoing for each in grave), _total([(each.stretch, each.costs) for each in grave])
+    span, ongoing, cost = _covering([each.span for each in grave]), any(each.ongoing for each in grave), _total(grave)
     teller = max(grave, key=lambda each: (_view(each, span), _gravity(each)))
-    stretches = len({each.stretch for each in grave})
-    unknown = ["requests"] * any(each.lacks_requests for each in grave)
-    # The head of a stretch has only the lost time of its whole storm there.
-    unknown += ["time_lost"] * any(each.storm_costs is not each.costs and each.costs.own.time_lost for each in grave)
-    return Joined(teller, stretches, _severity(teller, ongoing, cost, span), span, ongoing, cost, frozenset(unknown))
+    subjects, stretches = frozenset(each.subject for each in occurrences), len({each.stretch for each in grave})
+    severity = _severity(teller, ongoing, cost, span)
+    return Joined(teller, subjects, stretches, severity, span, ongoing, cost, _unknown(grave, grave))
+
+
+def _unknown(instances: Sequence[Occurrence], counted: Sequence[Occurrence]) -> frozenset[str]:
+    """The parts of a cost that no stretch can show; and the requests, if those of some instance are incomplete."""
+    unknown = frozenset.intersection(*(each.unknown for each in counted))
+    return unknown | {"requests"} if any(each.lacks_requests for each in instances) else unknown
 
 
 def _covering(spans: Sequence[Span]) -> Span:
@@ -155,9 +190,9 @@ def _view(occurrence: Occurrence, span: Span) -> tuple[bool, bool]:
     return occurrence.ongoing, occurrence.span.length >= _WHOLE_SHARE * span.length
 
 
-def _severity(teller: Occurrence, ongoing: bool, cost: KnownCost, span: Span) -> Severity:
+def _severity(teller: Occurrence, ongoing: bool, cost: Cost, span: Span) -> Severity:
     may_be_critical = teller.severity == Severity.WARNING and ongoing and not teller.is_lead
-    return Severity.CRITICAL if may_be_critical and is_dire(_counted(cost), span) else teller.severity
+    return Severity.CRITICAL if may_be_critical and is_dire(cost, span) else teller.severity
 
 
 def _shortened(storms: list[Storm]) -> list[Storm]:
@@ -173,23 +208,19 @@ def _shortened(storms: list[Storm]) -> list[Storm]:
 
 
 def _gravity(occurrence: Occurrence) -> tuple[Severity, float]:
-    return min(occurrence.severity, Severity.WARNING), weight_of(_counted(occurrence.costs.own))
+    in_core = total([(block for block in occurrence.blocks if block.place == Place.CORE)])
+    return min(occurrence.severity, Severity.WARNING), weight_of(in_core)
 
 
-def _total(found: Sequence[tuple[int, Costs]]) -> KnownCost:
-    """Of these stretches. A margin counts where the neighbour saw too little of the fault to find it."""
-    stretches, parts = {stretch for stretch, _ in found}, []
-    for stretch, (own, before, after) in found:
-        margins = (cost for cost, step in ((before, -1), (after, 1)) if cost and stretch + step not in stretches)
-        parts += [own, *margins]
-    return KnownCost(*map(known_sum, zip(*parts, strict=True)))
-
-
-def known_sum(counts: Iterable[int | None]) -> int | None:
-    """Of those that are known, or None if none is."""
-    known = [count for count in counts if count is not None]
-    return sum(known) if known else None
-
-
-def _counted(cost: KnownCost) -> Cost:
-    return Cost(**{name: count or 0 for name, count in cost._asdict().items()})
+def _total(occurrences: Sequence[Occurrence]) -> Cost:
+    """What lies in a margin counts where the neighbour saw too little to find any kind of fault that it is part of."""
+    found, by_kind = {(each.key.kind, each.stretch) for each in occurrences}, defaultdict[str, set[Block]](set)
+    for each in occurrences:
+        by_kind[each.key.kind].update(each.blocks)
+    repeated = {
+        block
+        for kind, blocks in by_kind.items()
+        for block in blocks
+        if block.place != Place.CORE and (kind, block.stretch + block.place) in found
+    }
+    return total(blocks - repeated for blocks in by_kind.values())

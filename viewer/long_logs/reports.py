@@ -12,16 +12,17 @@ from viewer.findings.profiles import Profile
 from viewer.findings.tallies import Tally
 from viewer.ingest.stretches import Stretches
 from viewer.long_logs.digest import Digest, without_numbers
-from viewer.long_logs.joining import Joined, Storm, join, known_sum
+from viewer.long_logs.joining import Joined, Storm, join
 from viewer.model.legible import listed
 from viewer.model.masking import mask
 from viewer.model.recording import Source
 from viewer.model.snapshot import Gap, Limit, Severity
-from viewer.model.units import counted, format_time
+from viewer.model.units import format_time
 from viewer.report import Excerpt, trace_json, write_files
 from viewer.report.documents import html_of, markdown_of
 from viewer.report.escaping import json_text
 from viewer.report.findings import describe_limit, lasting_refusals
+from viewer.report.findings.folded import describe_effects, describe_repeats, describe_unrelated
 from viewer.report.findings.totals import parts_of
 from viewer.report.folder import Content
 from viewer.report.outline import (
@@ -156,7 +157,8 @@ class LongReport:
         return write_files(folder, contents, self.sources, inputs)
 
     def _total(self, noun: str) -> int | None:
-        return known_sum(digest.outline.totals.get(noun) for digest in self._digests)
+        known = [digest.outline.totals[noun] for digest in self._digests if noun in digest.outline.totals]
+        return sum(known) if known else None
 
     def _summary(self) -> dict[str, Any]:
         return self._digests[self.worst_stretch].summary | {
@@ -202,7 +204,7 @@ class LongReport:
 
     def _finding_rows(self) -> Iterator[FindingRow]:
         for number, storm in enumerate(self.storms, 1):
-            also = f"Also seen for {listed(_subjects(storm.repeats))}." * bool(storm.repeats)
+            also = describe_repeats(_subjects(storm.repeats))
             head = _row(storm.head, _extent(storm.head, storm), also, _effects(storm, _symptoms(storm, number)))
             yield head._replace(id=f"F{number}", parent_id="", instances=1 + len(storm.repeats))
             for place, each in enumerate([*storm.repeats, *storm.others], 1):
@@ -210,7 +212,8 @@ class LongReport:
 
     def failing(self, severity: Severity) -> list[tuple[str, str]]:
         """The kind and subject of each top-level finding at or above it."""
-        return [storm.head.teller.key for storm in self.storms if storm.head.severity >= severity]
+        tellers = (storm.head.teller for storm in self.storms if storm.head.severity >= severity)
+        return [(teller.key.kind, teller.subject) for teller in tellers]
 
 
 def _row(finding: Joined, *sentences: str) -> FindingRow:
@@ -235,14 +238,16 @@ def _extent(finding: Joined, storm: Storm | None = None) -> str:
     is_told = finding.teller.ongoing and not finding.teller.is_outlasted
     if finding.ongoing and finding.severity > Severity.INFO and not is_told:
         sentences.append("It, or a repeat or an effect of it, had not stopped when the log ended.")
-    if storm and storm.unrelated:
-        sentences.append(f"To keep the list short, it also holds {counted(storm.unrelated, 'unrelated finding')}.")
-    return " ".join(sentences)
+    return _sentences(*sentences, describe_unrelated(storm.unrelated if storm else 0))
 
 
 def _symptoms(storm: Storm, number: int) -> list[Entry]:
     """One for each kind, in the words of the first stretch that tells of one which is still under this storm."""
-    places = {(each.teller.key.kind, mask(each.teller.key.subject)): place for place, each in enumerate(storm.others)}
+    places = {
+        (each.teller.key.kind, mask(subject)): place
+        for place, each in enumerate(storm.others)
+        for subject in each.subjects
+    }
     told: dict[str, tuple[int, Entry]] = {}
     for telling in (storm.head.teller, *storm.tellings):
         for entry in telling.entry.symptoms if telling.entry else ():
@@ -268,15 +273,12 @@ def _effects(storm: Storm, symptoms: Sequence[Entry]) -> str:
     """Names the subjects of these entries, and counts over the whole log."""
     kinds = {kind for each in storm.tellings for kind in each.effects}
     counts = Counter(each.teller.key.kind for each in storm.others)
-    effects = [
-        f"{each.title.lower()} of {each.subject}" + f" (and {more:,} more like it)" * bool(more)
-        for each, more in ((each, counts[each.kind] - 1) for each in symptoms if each.kind in kinds)
-    ]
-    return f"Probable effect{'s' * (len(effects) > 1)}: {'; '.join(effects)}." if effects else ""
+    told = (each for each in symptoms if each.kind in kinds)
+    return describe_effects([(f"{each.title.lower()} of {each.subject}", counts[each.kind]) for each in told])
 
 
 def _subjects(findings: Iterable[Joined]) -> list[str]:
-    return [mask(each.teller.key.subject) for each in findings]
+    return [mask(each.teller.subject) for each in findings]
 
 
 def _sentences(*parts: str) -> str:

@@ -12,7 +12,8 @@ from viewer.model.masking import mask
 from viewer.model.recording import Recording
 from viewer.model.snapshot import End, Finding, Severity
 from viewer.model.timeline import Timeline
-from viewer.model.units import counted, format_duration
+from viewer.model.units import format_duration
+from viewer.report.findings.folded import describe_effects, describe_repeats, describe_unrelated
 from viewer.report.findings.stories import blocks, capacity, contention, loops, waves
 from viewer.report.findings.stories.phrases import Wording, describe, only_if, opening
 
@@ -39,18 +40,15 @@ def details_of(timeline: Timeline, finding: Finding) -> str:
     wording = _wording_of(timeline, finding)
     told = f"{wording.headline} {wording.details}"
     repeats = [repeat.subject for repeat in finding.repeats if f"{repeat.subject} " not in told.replace(",", " ")]
-    effects = [_describe_effect(timeline, alike) for alike in finding.symptoms if not _is_told(finding, alike, told)]
+    symptoms = [alike for alike in finding.symptoms if not _is_told(finding, alike, told)]
     parts = [
         wording.details,
         only_if(finding.episodes > 1, f"The logs show {finding.episodes:,} such episodes, and this is the worst."),
         _describe_ending(finding, _end_of(timeline.recording)),
         _describe_past(finding),
-        only_if(repeats, f"Also seen for {listed(repeats)}."),
-        only_if(effects, f"Probable effect{only_if(effects[1:], 's')}: {'; '.join(effects)}."),
-        only_if(
-            finding.unrelated,
-            f"To keep the list short, it also holds {counted(finding.unrelated, 'unrelated finding')}.",
-        ),
+        describe_repeats(repeats),
+        describe_effects([(_wording_of(timeline, alike[0]).headline, len(alike)) for alike in symptoms]),
+        describe_unrelated(finding.unrelated),
     ]
     return mask(" ".join(filter(None, parts)))
 
@@ -67,10 +65,6 @@ def _wording_of(timeline: Timeline, finding: Finding) -> Wording:
 def _is_told(finding: Finding, alike: Sequence[Finding], told: str) -> bool:
     """Whether these symptoms only say again, of subjects already named, what the finding says."""
     return all(symptom.subject in told and finding.kind in (symptom.kind, "fight") for symptom in alike)
-
-
-def _describe_effect(timeline: Timeline, alike: Sequence[Finding]) -> str:
-    return _wording_of(timeline, alike[0]).headline + only_if(alike[1:], f" (and {len(alike) - 1:,} more like it)")
 
 
 def _end_of(recording: Recording) -> str:
