@@ -1,6 +1,7 @@
 """What only a process of its own can show: its imports, its streams, its limits and its sockets."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -70,3 +71,21 @@ def test_a_pipe_by_name_and_a_terminal_without_unicode(spawn):
     assert status == 0
     assert "130 reconciles" in out
     assert out.isascii()
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_ends_the_command_and_leaves_no_scratch_file(spawn, tmp_path, name):
+    prelude = f"""
+import signal
+from viewer import pipeline, scratch
+scratch.WORTH_DISK = 1_000
+def open_stored(store, options):
+    print(len(list(store.folder.iterdir())), flush=True)
+    signal.raise_signal(signal.{name})
+pipeline.open_stored = open_stored
+signal.signal(signal.{name}, signal.SIG_DFL)
+"""
+    status, out, err = spawn("report", SAMPLE_LOGS / "stall", prelude=prelude, env={"STORMSCOPE_CACHE": str(tmp_path)})
+
+    assert (status, int(out) > 0, err) == (-getattr(signal, name), True, "")
+    assert list((tmp_path / "scratch").iterdir()) == []

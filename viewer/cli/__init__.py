@@ -19,6 +19,7 @@ from viewer.cli.dialect import dialect
 from viewer.cli.record import live, record
 from viewer.cli.report import report
 from viewer.cli.save import save
+from viewer.cli.signals import unwinding_on_signals
 from viewer.cli.why import why, why_not
 from viewer.cli.window import window
 from viewer.memory import share_one_heap
@@ -74,6 +75,8 @@ def _dispatch(arguments: list[str]) -> int:
         command, program = window, "stormscope"
     settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "obj": tuple(_COMMANDS)}
     with ExitStack() as stack:
+        if command in _READING_COMMANDS:
+            stack.enter_context(unwinding_on_signals())
         if command in _READING_COMMANDS and not {"-f", "--follow"} & {*arguments}:
             _prepare_for_batch(arguments, stack)
         status: int | None = command.main(arguments, program, standalone_mode=False, **settings)  # type: ignore[call-overload]
