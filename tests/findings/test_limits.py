@@ -128,6 +128,26 @@ def test_a_pod_names_its_workload_and_what_is_not_known_is_left_to_fill_in():
     assert advice.lead.endswith("Fill in NAMESPACE.")
 
 
+def many_programs(reconciles):
+    scene = Scene()
+    for number, count in enumerate(reconciles):
+        for step in range(count):
+            scene.reconcile(1 + 60 * step, f"Part{number} shop/p{step}", file=f"part-{number}.log")
+    return first_advice(scene.snapshot())
+
+
+def test_of_many_programs_that_do_alike_none_is_picked_for_a_recording():
+    advice = many_programs([2] * 9)
+    assert advice.command == "stormscope record out -n shop --logs NAMESPACE/deploy/NAME --for 2m"
+    assert advice.lead.endswith("None of the 9 programs stands out, so fill in the NAMESPACE and NAME of a suspect.")
+
+
+def test_a_recording_follows_the_programs_that_do_most_and_says_that_there_are_others():
+    advice = many_programs([1, 1, 5, 1, 9, 7])
+    assert [word[-6:] for word in advice.command.split() if "/" in word] == ["part-4", "part-5", "part-2"]
+    assert advice.lead.endswith("It follows the 3 busiest of 6 programs.")
+
+
 def test_no_text_from_a_log_reaches_the_shell():
     scene = Scene()
     scene.reconcile(1, "Kiln $(id)/k1", file="a;b.log")

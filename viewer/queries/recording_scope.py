@@ -1,6 +1,7 @@
 """What a recording should cover to show more of a case: the namespaces, workloads and kinds that the logs name."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import Final, NamedTuple
 from weakref import WeakKeyDictionary
@@ -40,6 +41,7 @@ class RecordingScope(NamedTuple):
     everywhere: bool  # too many namespaces, or objects that are in none
     kinds: tuple[str, ...]  # empty, for all, unless start-up lines name all that the controllers watch
     workloads: tuple[Workload, ...]
+    left_out: int  # further workloads that did some of the work
 
 
 # By process. Finding one reads all its lines, and each of many findings may ask.
@@ -64,19 +66,18 @@ def recording_scope(timeline: Timeline, proofs: Iterable[Rows] = ()) -> Recordin
     namespaces, has_cluster_scoped = _namespaces(timeline, objects)
     everywhere = len(namespaces) > _MOST_NAMESPACES or (has_cluster_scoped and not kinds)
     clients = operations.client[sent]
-    processes = np.append(timeline.controllers.process[controllers], lookup(timeline.clients.process, clients))
-    known = _WORKLOADS.setdefault(timeline, {})
-    known |= {row: _of_process(timeline, row) for row in distinct_rows(processes).tolist() if row not in known}
-    workloads = [known[process] for process in _busiest_first(processes)]
-    if not workloads:
-        workloads = [_of_client(timeline, client) for client in _busiest_first(clients)]
-    named = tuple(dict.fromkeys(each for each in workloads if each))[:_MOST_WORKLOADS]
-    return RecordingScope(() if everywhere else namespaces, everywhere, kinds, named)
-
-
-def _busiest_first(rows: Array) -> list[int]:
-    distinct, counts = np.unique(rows[rows != NONE], return_counts=True)
-    return distinct[np.argsort(-counts, kind="stable")].tolist()
+    processes = np.append(
+        timeline.controllers.process[reconciles.controller[reconciled]], lookup(timeline.clients.process, clients)
+    )
+    actors, workload_of = (processes, _of_process) if (processes != NONE).any() else (clients, _of_client)
+    work: Counter[Workload] = Counter()
+    for actor, count in zip(*np.unique(actors[actors != NONE], return_counts=True), strict=True):
+        if workload := workload_of(timeline, int(actor)):
+            work[workload] += int(count)
+    busiest = dict(work.most_common(_MOST_WORKLOADS))
+    # Any program in a proof shows the fault. With no proof, only its share of the work singles one out.
+    named = tuple(busiest) if proofs or 2 * sum(busiest.values()) >= work.total() else ()
+    return RecordingScope(() if everywhere else namespaces, everywhere, kinds, named, len(work) - len(named))
 
 
 def _namespaces(timeline: Timeline, rows: Array) -> tuple[tuple[str, ...], bool]:
@@ -102,6 +103,13 @@ def _kinds(timeline: Timeline, controllers: Array, objects: Array) -> tuple[str,
 
 
 def _of_process(timeline: Timeline, process: int) -> Workload | None:
+    known = _WORKLOADS.setdefault(timeline, {})
+    if process not in known:
+        known[process] = _find_workload(timeline, process)
+    return known[process]
+
+
+def _find_workload(timeline: Timeline, process: int) -> Workload | None:
     strings, logs, clients = timeline.strings, timeline.recording.logs, timeline.clients
     name, lines = strings[timeline.processes.label[process]], np.flatnonzero(timeline.lines.process == process)
     accounts = [_of_client(timeline, client) for client in np.flatnonzero(clients.process == process).tolist()]
