@@ -49,6 +49,13 @@ def test_when_runs_from_the_first_repeat_to_the_last(cut, loops):
         assert outline.entries[0].when.endswith("(2 min 20 s), repeats included")
 
 
+def test_when_has_its_date_where_the_log_covers_several_days(cut, loops):
+    loops.request(2 * 86_400, "get", "Kiln shop/k1")
+
+    for outline in (report_of(cut(loops.inputs(), 1_500, 200)).outline, outline_of(Excerpt(loops.snapshot()))):
+        assert outline.entries[0].when.startswith("2026-03-04 10:1")
+
+
 def test_repeats_are_counted_once_and_over_the_whole_log(cut, written, loops):
     stretches = cut(loops.inputs(), 1_500, 200)
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.scenes import Scene, conflict_on
@@ -7,6 +9,7 @@ from viewer.model.snapshot import Snapshot, Stage
 from viewer.report.naming import NotFoundError
 from viewer.report.page import Page
 from viewer.report.why import print_why
+from viewer.report.why_not import print_why_not
 
 
 def why(scene, what):
@@ -89,3 +92,17 @@ def test_a_name_that_fits_too_much_or_nothing(what, sentence):
         scene.reconcile(number, f"Kiln shop{number}/k1")
     with pytest.raises(NotFoundError, match=sentence):
         why(scene, what)
+
+
+@pytest.mark.parametrize("days", [0, 2])
+def test_times_have_dates_where_the_logs_cover_several_days(days):
+    scene, write, retry = kiln_wakes_shelf()
+    scene.request(days * 86_400 + 20, "patch", "Kiln shop/k1", user="ana", spec={"heat": 2})
+    page = Page()
+    print_why_not(page, scene.snapshot(), "shop/k1")
+
+    told = [why(scene, what) for what in (retry, write, "shop/s1")] + [str(page)]
+
+    lines = [line for line in "".join(told).splitlines() if not line.startswith("  When")]
+    times = re.findall(r"(2026-03-0\d )?\d\d:\d\d:\d\d", "\n".join(lines))
+    assert set(times) == ({"2026-03-04 ", "2026-03-06 "} if days else {""})

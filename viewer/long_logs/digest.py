@@ -131,7 +131,7 @@ def digest_of(stretches: Stretches, number: int, wanted: Wanted) -> Digest:
     release_free_memory()
     excerpt = excerpt_of(stretches, number, wanted.filter_text)
     timeline, recording = excerpt.timeline, excerpt.timeline.recording
-    occurrences = list(_occurrences(excerpt, number, stretches.cores[number], wanted.files or wanted.comparison))
+    occurrences = list(_occurrences(excerpt, stretches, number, wanted.files or wanted.comparison))
     digest = Digest(
         occurrences,
         outline_of(excerpt, most_entries=0),
@@ -165,15 +165,15 @@ def _written(folder: Path, blocks: Iterable[str]) -> Path:
     return file.path
 
 
-def _occurrences(excerpt: Excerpt, number: int, core: Span, with_rows: bool) -> Iterator[Occurrence]:
+def _occurrences(excerpt: Excerpt, stretches: Stretches, number: int, with_rows: bool) -> Iterator[Occurrence]:
     timeline, own = excerpt.timeline, excerpt.own
     assert own is not None
-    is_last = not timeline.recording.continues
+    is_last, core, period = not timeline.recording.continues, stretches.cores[number], stretches.activity.span
     findings = [each if is_last else _in_the_past(each) for each in excerpt.findings]
     heads = {each.id: each for each in findings if not each.parent_id}
     repeats = {repeat.id for head in heads.values() for repeat in head.repeats}
     members = repeats | {symptom.id for head in heads.values() for symptom in chain(*head.symptoms)}
-    entries = dict(zip(heads, entries_of(timeline, list(map(_alone, findings))), strict=True))
+    entries = dict(zip(heads, entries_of(timeline, list(map(_alone, findings)), period), strict=True))
     costed = [_with_own_waits(each.alone or each, own) for each in findings]
     for finding, alone, blocks in zip(findings, costed, blocks_of(timeline, costed, number, own, core), strict=True):
         head, throttled = heads[finding.parent_id or finding.id], _throttled_process(timeline, finding)

@@ -17,6 +17,7 @@ from viewer.model.legible import listed
 from viewer.model.masking import mask
 from viewer.model.recording import Source
 from viewer.model.snapshot import Gap, Limit, Severity
+from viewer.model.timeline import Span
 from viewer.model.units import format_time
 from viewer.report import Excerpt, trace_json, write_files
 from viewer.report.documents import html_of, markdown_of
@@ -37,7 +38,7 @@ from viewer.report.outline import (
 )
 from viewer.report.summary import extent_of, finding_counts, source_summary
 from viewer.report.tables import FindingRow, findings_csv
-from viewer.report.wording import describe_span, describe_stretch
+from viewer.report.wording import describe_span, describe_stretch, is_of_several_days
 
 _TOTALS: Final = ("reconcile", "request", "change", "conflict")
 _PIECE: Final = 1 << 20  # bytes
@@ -47,7 +48,8 @@ class LongReport:
     def __init__(self, stretches: Stretches, digests: Iterable[Digest], is_filtered: bool = False) -> None:
         self._stretches, self._is_filtered = stretches, is_filtered
         self._digests: list[Digest] = []
-        self._profile = Profile(stretches.activity.span)
+        self._period = stretches.activity.span
+        self._profile = Profile(self._period)
         self.tallies: dict[str, Tally] = {}  # by the name of the budget
         for digest in digests:  # what names objects is added up as it comes, so that each is held once
             for name, tally in digest.tallies.items():
@@ -127,7 +129,7 @@ class LongReport:
             told,
             verdict=told.verdict if is_unjudged else verdict_for(severities, is_empty),
             severity=max(severities).name.lower() if severities else "none",
-            period=describe_span(stretches.activity.span, dated=True),
+            period=describe_span(self._period, dated=True),
             totals={noun: count for noun in _TOTALS if (count := self._total(noun)) is not None},
             inferred=sum(digest.outline.inferred for digest in digests),
             scope=" ".join(filter(None, scope)),
@@ -162,7 +164,7 @@ class LongReport:
 
     def _summary(self) -> dict[str, Any]:
         return self._digests[self.worst_stretch].summary | {
-            **extent_of(self.sources, self._stretches.activity.span),
+            **extent_of(self.sources, self._period),
             **{f"{noun}s": self._total(noun) for noun in _TOTALS},
             "findings": finding_counts([storm.head.severity for storm in self.storms]),
             "sources": list(map(source_summary, self.sources)),
@@ -195,8 +197,8 @@ class LongReport:
             told,
             id=f"F{number}",
             severity=head.severity.name.lower(),
-            details=_sentences(told.details, _extent(head, storm), _effects(storm, symptoms)),
-            when=describe_when(head.span, len(storm.repeats)),
+            details=_sentences(told.details, _extent(head, self._period, storm), _effects(storm, symptoms)),
+            when=describe_when(head.span, len(storm.repeats), self._period),
             cost=", ".join(parts_of(head.stated_cost)),
             repeats=listed(_subjects(storm.repeats)),
             symptoms=symptoms,
@@ -205,10 +207,12 @@ class LongReport:
     def _finding_rows(self) -> Iterator[FindingRow]:
         for number, storm in enumerate(self.storms, 1):
             also = describe_repeats(_subjects(storm.repeats))
-            head = _row(storm.head, _extent(storm.head, storm), also, _effects(storm, _symptoms(storm, number)))
+            effects = _effects(storm, _symptoms(storm, number))
+            head = _row(storm.head, _extent(storm.head, self._period, storm), also, effects)
             yield head._replace(id=f"F{number}", parent_id="", instances=1 + len(storm.repeats))
             for place, each in enumerate([*storm.repeats, *storm.others], 1):
-                yield _row(each, _extent(each))._replace(id=f"F{number}.{place}", parent_id=f"F{number}", instances=1)
+                row = _row(each, _extent(each, self._period))
+                yield row._replace(id=f"F{number}.{place}", parent_id=f"F{number}", instances=1)
 
     def failing(self, severity: Severity) -> list[tuple[str, str]]:
         """The kind and subject of each top-level finding at or above it."""
@@ -228,12 +232,12 @@ def _row(finding: Joined, *sentences: str) -> FindingRow:
     )
 
 
-def _extent(finding: Joined, storm: Storm | None = None) -> str:
+def _extent(finding: Joined, period: Span, storm: Storm | None = None) -> str:
     """What must be said beside the words of one stretch."""
     seen = len({each.stretch for each in storm.tellings}) if storm else finding.stretches
     sentences = []
     if seen > 1:
-        when = describe_span(finding.teller.told)
+        when = describe_span(finding.teller.told, dated=is_of_several_days(period))
         sentences.append(f"These figures are from {when}, in one of {seen:,} stretches in which it was found.")
     is_told = finding.teller.ongoing and not finding.teller.is_outlasted
     if finding.ongoing and finding.severity > Severity.INFO and not is_told:

@@ -18,7 +18,7 @@ from viewer.model.reconciles import LIKELY, SURE, Outcome, Reconciles, Wait, Wai
 from viewer.model.snapshot import Severity, Snapshot
 from viewer.model.table import NONE, Array
 from viewer.model.timeline import Span, Timeline
-from viewer.model.units import counted, format_clock, format_duration
+from viewer.model.units import counted, format_duration
 from viewer.queries.diffs import diff_of, has_diff
 from viewer.queries.operations import operations_of
 from viewer.queries.tallies import tally_events
@@ -46,12 +46,12 @@ from viewer.report.wording import (
     describe_event,
     describe_gap,
     describe_loss,
+    describe_moment,
     describe_reconcile,
     describe_request,
+    is_of_several_days,
     kind_title,
     name_action,
-    operation_clock,
-    rough_clock,
 )
 
 SEVERITY_TONES: Final[dict[Severity, Tone]] = {
@@ -183,7 +183,16 @@ class Explanation(Document):
         return hedge + self.timeline.client_label(self.operations.client[operation])
 
     def clock_of(self, operation: int) -> Rich:
-        return muted(operation_clock(self.timeline, operation))
+        return muted(self.moment(self.operations.start[operation], is_rough=self.operations.is_rough[operation]))
+
+    def clock(self, time: int) -> Rich:
+        return muted(self.moment(time))
+
+    def moment(self, time: int, *, is_rough: bool = False) -> str:
+        """With its date, unless it and all the logs are of one day. The window's narrow columns leave that out."""
+        start, end = self.timeline.span
+        dated = not self.is_interactive and is_of_several_days(Span(min(start, time), max(end, time)))
+        return describe_moment(time, dated=dated, is_rough=is_rough)
 
     def verb_of(self, operation: int) -> str:
         """`patch status`, or without a request `status change`."""
@@ -310,7 +319,7 @@ class Explanation(Document):
         outcome = reconciles.outcome[row]
         trouble = toned(OUTCOMES[outcome], "error") if outcome == Outcome.ERROR else ""
         return (
-            clock(reconciles.start[row]),
+            self.clock(reconciles.start[row]),
             joined(spelled(self.reconcile_link(row), self.short_id(row)), trouble),
             muted(self.length_of(row)),
         )
@@ -362,10 +371,6 @@ def longest_first(rows: Array, table: Reconciles | Waits) -> Array:
     return rows[np.argsort(table.start[rows] - table.end[rows], kind="stable")]
 
 
-def clock(time: int) -> Rich:
-    return muted(format_clock(time))
-
-
 def sureness(confidence: float, stated: bool = False) -> Rich:
     tone: Tone = "accent" if stated or confidence >= SURE else "warning" if confidence >= LIKELY else "muted"
     return badge(certainty(confidence, stated), tone)
@@ -390,7 +395,7 @@ def add_conflicts(page: Explanation, name: str, rows: Array, *, names_loser: boo
         request = conflicts.request[row]
         loser = page.reconcile_link(conflicts.reconcile[row]) or (page.client_of(request) if request != NONE else "")
         is_unsure = conflicts.reconcile[row] != NONE and _has_doubtful_sender(page, request)
-        when = page.link_to(format_clock(conflicts.time[row]), ItemKind.CONFLICT, row)
+        when = page.link_to(page.moment(conflicts.time[row]), ItemKind.CONFLICT, row)
         return when, joined(loser, lost_to(page, row, is_unsure=is_unsure))
 
     def its_own(row: int) -> tuple[str]:
@@ -429,7 +434,7 @@ def wait_cells(page: Explanation, row: int, around: int = NONE) -> tuple[str, st
     waits = page.timeline.waits
     when = "during" if waits.kind[row] == Wait.THROTTLED else "before" if waits.next[row] == around else "after"
     note = "cut short" if waits.overtaken[row] else "ongoing" if waits.pending[row] else ""
-    first = clock(waits.start[row]) if around == NONE else muted(when)
+    first = page.clock(waits.start[row]) if around == NONE else muted(when)
     link = page.link_to(WAITS[waits.kind[row]], ItemKind.WAIT, row)
     return first, joined(link, muted(note)), muted(wait_length(page, row))
 
@@ -475,7 +480,7 @@ def add_events(page: Explanation, name: str, rows: Array, *, names_object: bool 
             mask(page.strings[events.message[row]]), _LONGEST_MESSAGE if page.is_interactive else _LONGEST_LINE
         )
         about = page.object_link(events.object[row]) if names_object else ""
-        head = joined(warning, link, muted(rough_clock(events.time[row])))
+        head = joined(warning, link, muted(page.moment(events.time[row], is_rough=True)))
         return stacked(head, about, muted(message)), muted(counted(totals[place], "time"))
 
     page.listing(name, np.arange(len(latest)), cells, "*>", counted(int(totals.sum()), "time"), few=page.room(3))
@@ -485,7 +490,9 @@ def add_gaps(page: Explanation, rows: Array) -> None:
     gaps = page.timeline.gaps
 
     def cells(row: int) -> tuple[str, str]:
-        return clock(gaps.start[row]), page.link_to(describe_gap(page.timeline, row), ItemKind.RECORD, gaps.record[row])
+        return page.clock(gaps.start[row]), page.link_to(
+            describe_gap(page.timeline, row), ItemKind.RECORD, gaps.record[row]
+        )
 
     page.listing("Gaps in the recording", rows, cells, "<*", few=2)
 

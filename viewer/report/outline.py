@@ -50,6 +50,7 @@ from viewer.report.wording import (
     describe_reconcile,
     describe_request,
     describe_span,
+    is_of_several_days,
     kind_title,
 )
 from viewer.timeline.held import held_in
@@ -375,7 +376,7 @@ def outline_of(excerpt: Excerpt, most_entries: int = MOST_ENTRIES) -> Outline:
     timeline, rows = excerpt.timeline, excerpt.rows
     groups = _groups(excerpt.findings)
     severities = excerpt.severities
-    entries = [_group_entry(timeline, group) for group in groups[:most_entries]]
+    entries = [_group_entry(timeline, group, timeline.span) for group in groups[:most_entries]]
     entries += [_earlier_entry(each, number) for number, each in enumerate(excerpt.earlier, 1)]
     is_empty = excerpt.is_partial and not len(rows.reconciles) and not len(excerpt.operations)
     unjudged = None if any(severities) else nothing_to_judge(timeline)
@@ -401,9 +402,9 @@ def omitted_findings(count: int) -> str:
     return f"findings.csv has {counted(count, 'more finding')}." if count > 0 else ""
 
 
-def entries_of(timeline: Timeline, findings: Sequence[Finding]) -> list[Entry]:
-    """One for each top-level finding."""
-    return [_group_entry(timeline, group) for group in _groups(findings)]
+def entries_of(timeline: Timeline, findings: Sequence[Finding], period: Span) -> list[Entry]:
+    """One for each top-level finding. `period` is that of the whole report."""
+    return [_group_entry(timeline, group, period) for group in _groups(findings)]
 
 
 def _groups(findings: Sequence[Finding]) -> list[list[Finding]]:
@@ -457,22 +458,22 @@ def _earlier_entry(finding: EarlierFinding, number: int) -> Entry:
     )
 
 
-def _group_entry(timeline: Timeline, group: list[Finding]) -> Entry:
+def _group_entry(timeline: Timeline, group: list[Finding], period: Span) -> Entry:
     by_kind: dict[str, list[Finding]] = defaultdict(list)
     for finding in group:
         by_kind[finding.kind].append(finding)
     head, *others = by_kind.values()
     named = {alike[0].id for alike in group[0].symptoms}  # as effects, in the details of the head
     others = [sorted(alike, key=lambda each: each.id not in named) for alike in others]
-    return _entry(timeline, head, [_entry(timeline, alike, []) for alike in others])
+    return _entry(timeline, head, [_entry(timeline, alike, [], period) for alike in others], period)
 
 
-def describe_when(span: Span, repeats: int) -> str:
+def describe_when(span: Span, repeats: int, period: Span) -> str:
     """`span` covers the repeats too, as the cost does."""
-    return describe_span(span) + ", repeats included" * bool(repeats)
+    return describe_span(span, dated=is_of_several_days(period)) + ", repeats included" * bool(repeats)
 
 
-def _entry(timeline: Timeline, alike: list[Finding], symptoms: list[Entry]) -> Entry:
+def _entry(timeline: Timeline, alike: list[Finding], symptoms: list[Entry], period: Span) -> Entry:
     finding, repeats = alike[0], listed([mask(repeat.subject) for repeat in alike[1:]])
     details = details_of(timeline, finding)
     starts, ends = zip(*(each.span for each in (finding, *finding.repeats)), strict=True)
@@ -485,7 +486,7 @@ def _entry(timeline: Timeline, alike: list[Finding], symptoms: list[Entry]) -> E
         headline=headline_of(timeline, finding),
         details=details,
         advice=advice_of(timeline, finding),
-        when=describe_when(Span(min(starts), max(ends)), len(finding.repeats)),
+        when=describe_when(Span(min(starts), max(ends)), len(finding.repeats), period),
         cost=", ".join(cost_parts(timeline, finding)),
         repeats="" if f"{repeats}." in details else repeats,
         proofs=[

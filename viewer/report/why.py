@@ -32,7 +32,6 @@ from viewer.report.explanation import (
     add_events,
     add_findings,
     add_gaps,
-    clock,
     field_value,
     longest_first,
     sureness,
@@ -55,7 +54,6 @@ from viewer.report.wording import (
     describe_rough_time,
     describe_span,
     name_action,
-    rough_clock,
 )
 
 _OUTCOME_TONES: Final[dict[int, Tone]] = {
@@ -248,7 +246,7 @@ def _step_rows(page: Explanation, step: Step, before: int) -> Iterator[tuple[Ric
     woke = joined(waker, "woke", woken, muted(f"({'; '.join(filter(None, how))})"))
     told = joined("The logs show no cause for", woken) if cause == Cause.UNKNOWN else woke
     outcome = describe_outcome(timeline, step.reconcile).capitalize()
-    yield clock(timeline.reconciles.start[step.reconcile]), joined(_sentence(told), f"{outcome}.")
+    yield page.clock(timeline.reconciles.start[step.reconcile]), joined(_sentence(told), f"{outcome}.")
 
 
 def _sentence(*words: str) -> Rich:
@@ -263,7 +261,7 @@ def _add_sent(page: Explanation, reconcile: int) -> None:
         confidence, time = operations.sender_confidence[row], operations.start[row]
         doubt = "" if confidence >= SURE else toned(certainty(confidence), "warning")
         notes = dotted(muted(FAILURES[operations.failure[row]]), page.changed_fields(row), doubt)
-        offset = spelled(muted(f"+{format_duration(max(time - start, 0))}"), format_clock(time))
+        offset = spelled(muted(f"+{format_duration(max(time - start, 0))}"), page.moment(time))
         offset = page.clock_of(row) if operations.is_rough[row] else offset
         return offset, stacked(page.request_link(row), notes), page.code_badge(row)
 
@@ -551,7 +549,7 @@ def _add_time(page: Explanation, settling: Settling, tick: int, *, is_estimated:
         )
     if settling.next_try is not None:
         wait = format_duration(max(settling.next_try - page.timeline.span.end, 0))
-        page.line(muted(f"Its next try was due at {format_clock(settling.next_try)}, {wait} after the log ends."))
+        page.line(muted(f"Its next try was due at {page.moment(settling.next_try)}, {wait} after the log ends."))
 
 
 def _add_incarnations(page: Explanation, row: int) -> None:
@@ -565,7 +563,7 @@ def _add_incarnations(page: Explanation, row: int) -> None:
     # A listed object states its deletion to the second.
     is_rough = page.operations.is_rough[own].any() or NONE != incarnations.deleting[last] < page.timeline.span.start
     story = [
-        unbroken(f"{name} {(rough_clock if is_rough else format_clock)(times[last])}")
+        unbroken(f"{name} {page.moment(times[last], is_rough=bool(is_rough))}")
         for name, times in events
         if times[last] != NONE
     ]

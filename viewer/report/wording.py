@@ -80,7 +80,7 @@ def describe_stretch(spans: Sequence[Span], number: int) -> str:
 
 def describe_span(span: Span, *, dated: bool = False) -> str:
     """`10:00:01.200 to 10:00:20.400 UTC (19.2 s)`, with the days where they differ."""
-    first_day, last_day = (f"{to_datetime(time):%Y-%m-%d} " for time in span)
+    first_day, last_day = map(_day_of, span)
     start = first_day * (dated or first_day != last_day) + format_clock(span.start)
     if span.length <= 0:
         return f"{start} UTC"
@@ -89,21 +89,30 @@ def describe_span(span: Span, *, dated: bool = False) -> str:
     )
 
 
+def is_of_several_days(span: Span) -> bool:
+    """Whether a time of day does not place a moment in it."""
+    return _day_of(span.start) != _day_of(span.end)
+
+
+def describe_moment(time: int, *, dated: bool, is_rough: bool = False) -> str:
+    """`2026-03-04 10:00:01.200`, with no more digits than are known."""
+    return _day_of(time) * dated + (rough_clock if is_rough else format_clock)(time)
+
+
+def _day_of(time: int) -> str:
+    return f"{to_datetime(time):%Y-%m-%d} "
+
+
 def rough_clock(time: int) -> str:
     """`≈10:00:01`, for a time that is good to a second at best."""
     return f"≈{to_datetime(time):%H:%M:%S}"
 
 
-def operation_clock(timeline: Timeline, operation: int) -> str:
-    """Its time of day, with no more digits than are known."""
-    operations = operations_of(timeline)
-    return (rough_clock if operations.is_rough[operation] else format_clock)(operations.start[operation])
-
-
 def describe_rough_time(timeline: Timeline, operation: int) -> str:
     """What is known of the time of a change that `is_rough`, and why that is all."""
     changes, watch, change = timeline.changes, timeline.recording.watch, operations_of(timeline).change[operation]
-    earliest, latest = (f"{to_datetime(times[change]):%H:%M:%S}" for times in (changes.earliest, changes.latest))
+    pattern = "%Y-%m-%d " * is_of_several_days(timeline.span) + "%H:%M:%S"
+    earliest, latest = (to_datetime(times[change]).strftime(pattern) for times in (changes.earliest, changes.latest))
     if watch.has_arrival[watch.record == changes.record[change]].any():
         return f"between {earliest} and {latest} UTC, while the watch was interrupted"
     return f"{earliest} UTC or later; the watch has no arrival times"
