@@ -139,6 +139,18 @@ def test_stretches_of_thin_evidence_agree_on_what_is_sure(cut, written, run, lev
     assert columns(problems(tables), "kind", "severity") == columns(problems(whole), "kind", "severity")
 
 
+@pytest.mark.parametrize(
+    ("run", "level", "same_likeliest"),
+    [("crs-storm", "default", 0.75), ("hierarchy", "default", 0.69), ("hierarchy", "skewed", 0.81)],
+)
+def test_stretches_too_small_to_learn_from_agree_on_most_causes(cut, written, run, level, same_likeliest):
+    causes = likeliest(batch(sample(run, level)))
+
+    agreed = causes.items() & likeliest(in_stretches(cut, written, run, level)).items()
+
+    assert len(agreed) >= same_likeliest * len(causes)
+
+
 @pytest.mark.parametrize("order", [(1, 2), (2, 1)])
 def test_a_stretch_with_too_little_of_a_program_takes_its_clock_from_others(cut, order):
     whole = sample("stall", "skewed").timeline
