@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.accuracy.marking import judged_claims, mean_marks
+from tests.accuracy.marking import judged_claims, marks, mean_marks
 from tests.accuracy.recordings import find_runs
 from tests.samples import RUNS, clock_skew, sample, true_reconciles, without_bodies
 from viewer.model.inputs import Pasted
@@ -23,6 +23,14 @@ FLOORS = {
 def test_accuracy_holds_on_the_recorded_runs(level):
     measured = mean_marks(level)
     assert {name: measured[name] for name, floor in FLOORS[level].items() if measured[name] < floor} == {}
+
+
+def test_a_loop_with_many_reconciles_in_each_second_keeps_its_writes():
+    [run] = [run for run in find_runs() if run.name == "loops"]
+    timeline = load([Pasted(name, text.encode()) for name, text in run.texts("seconds").items()]).timeline
+    measured = marks(timeline, run.truth("seconds", timeline))
+    assert measured["cause"] > 0.9
+    assert measured["writes"] > 0.95
 
 
 def test_confidence_means_what_it_says():

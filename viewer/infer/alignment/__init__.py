@@ -50,8 +50,12 @@ def solve(evidence: Evidence, credited: Array) -> Solution:
     sample = sample_of(segments, slots)
     model = _learn_model(evidence, slots, logged, events, sample)
     # A crowd of reconciles needs a wider search, and a log short enough to learn from whole can afford one throughout.
-    wide = is_crowded(segments, slots, logged) | (len(sample) == len(segments))
-    parts = ((segments.take(wide), Beam(*params.WIDE_BEAM)), (segments.take(~wide), Beam(*params.NARROW_BEAM)))
+    is_short = len(sample) == len(segments)
+    # Where all are logged, no silent one can make up for a history that was dropped too soon.
+    widest = is_short & evidence.timeline.controllers.verbose[slots.controller[segments.core]]
+    wide = ~widest & (is_crowded(segments, slots, logged) | is_short)
+    beams = ((widest, params.WIDEST_BEAM), (wide, params.WIDE_BEAM), (~widest & ~wide, params.NARROW_BEAM))
+    parts = [(segments.take(rows), Beam(*beam)) for rows, beam in beams]
 
     def read(job: tuple[Segments, Beam]) -> History:
         return read_history(model, *align(model, *job))

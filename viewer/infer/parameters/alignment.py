@@ -74,7 +74,7 @@ FIRST_COUNT_PENALTY, COUNT_PENALTY = (
     1.5,
 )  # log weight per reconcile too many or few; at first only counts can guide
 # Each beam is the most hypotheses kept per segment, and the least weight kept against the best one.
-LEARNING_BEAM, NARROW_BEAM, WIDE_BEAM = (12, 1e-3), (6, 3e-3), (20, 1e-4)
+LEARNING_BEAM, NARROW_BEAM, WIDE_BEAM, WIDEST_BEAM = (12, 1e-3), (6, 3e-3), (20, 1e-4), (100, 1e-5)
 RATE_LIMITS = (0.002, 0.98)  # of an event's firing rate: without bodies, any write may have changed nothing
 NO_SUPPORT_WEIGHT = 1.3  # an event that says less than this for or against its group says nothing
 MAX_SUPPORT_WEIGHT = 30.0  # the most that one event can say for or against its group
