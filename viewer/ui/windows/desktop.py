@@ -82,13 +82,16 @@ class Desktop(QObject):
         return cls(application, Settings(default_path()))
 
     def run(self, window: QWidget) -> int:
-        for number in (signal.SIGINT, signal.SIGTERM):
+        ending = [signal.SIGINT, signal.SIGTERM]
+        if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # not so under nohup
+            ending.append(signal.SIGHUP)
+        for number in ending:
             signal.signal(number, lambda *_: QTimer.singleShot(0, self._application.quit))
         collect_on_ui_thread(self)  # its timer also gives Python the chance to handle a signal in an idle window
         self.show(window)
         status = self._application.exec()
         # Qt is about to be torn down, and an export that is under way must finish.
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in ending:
             signal.signal(number, signal.SIG_IGN)
         return status
 
