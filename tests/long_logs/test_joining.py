@@ -36,6 +36,7 @@ def seen(key, stretch, reconciles, head=None, *, before=0, after=0, shared=0, **
         ongoing=False,
         is_lead=False,
         blocks=(*blocks, Block(stretch, Place.CORE, "reconciles", 0, shared)),
+        weight=reconciles + shared,
         entry=None if head else SimpleNamespace(symptoms=[]),
         pattern="",
         row=None,

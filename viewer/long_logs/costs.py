@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from viewer.findings.folding import weight_of
 from viewer.ingest.time_samples import AT_THE_END
 from viewer.long_logs.ownership import margin_rows
-from viewer.model.arrays import group_ids
+from viewer.model.arrays import group_ids, rank_in_group, rows_by_group
 from viewer.model.items import Shown
 from viewer.model.snapshot import Cost, Finding
 from viewer.model.table import NONE, Array
@@ -41,20 +42,24 @@ def blocks_of(
     timeline: Timeline, findings: Sequence[Finding], stretch: int, own: Shown, core: Span
 ) -> list[tuple[Block, ...]]:
     """For each finding."""
+    if not findings:
+        return []
     before, after = margin_rows(timeline, own, core)
-    rows = dict(zip(Place, (before, own, after), strict=True))
     spans = dict(zip(Place, (Span(0, core.start), core, Span(core.end, AT_THE_END)), strict=True))
     blocks = [list(_lost_time(each, number, stretch, spans)) for number, each in enumerate(findings)]
     for table in ("reconciles", "requests", "conflicts", "changes"):
         proofs = [getattr(each.proof, table) for each in findings]
-        if table == "changes":  # the others count as requests
-            proofs = [proof[timeline.changes.request[proof] == NONE] for proof in proofs]
-        label = _labels(proofs, len(getattr(timeline, table)))
-        for its_blocks, proof in zip(blocks, proofs, strict=True):
-            for place, shown in rows.items() if len(proof) else ():
-                numbers, counts = np.unique(label[proof[getattr(shown, table)[proof]]], return_counts=True)
-                pairs = zip(numbers.tolist(), counts.tolist(), strict=True)
-                its_blocks += (Block(stretch, place, table, *pair) for pair in pairs)
+        finding, row = np.repeat(np.arange(len(proofs)), list(map(len, proofs))), np.concatenate(proofs)
+        if table == "changes":
+            is_unaudited = timeline.changes.request[row] == NONE  # the others count as requests
+            finding, row = finding[is_unaudited], row[is_unaudited]
+        label = _labels(finding, row)
+        for place, shown in zip(Place, (before, own, after), strict=True):
+            here = np.flatnonzero(getattr(shown, table)[row])
+            block, first = group_ids(finding[here], label[here])
+            columns = finding[here[first]], label[here[first]], np.bincount(block)
+            for holder, number, count in zip(*(each.tolist() for each in columns), strict=True):
+                blocks[holder].append(Block(stretch, place, table, number, count))
     return list(map(tuple, blocks))
 
 
@@ -68,14 +73,19 @@ def total(by_kind: Iterable[Iterable[Block]]) -> Cost:
     return Cost(amounts["reconciles"], amounts["requests"] or amounts["conflicts"], time_lost, amounts["changes"])
 
 
-def _labels(proofs: Sequence[Array], count: int) -> Array:
-    """For each of so many rows a number, which it shares with those that are in the very same proofs."""
-    label, used = np.zeros(count, np.int64), 1
-    for proof in filter(len, proofs):
-        group, first = group_ids(label[proof])
-        label[proof] = group + used
+def weight_in_core(blocks: Iterable[Block]) -> float:
+    """Of one finding, to rank it by."""
+    return weight_of(total([(block for block in blocks if block.place == Place.CORE)]))
+
+
+def _labels(finding: Array, row: Array) -> Array:
+    """For pairs of a finding, in order, and a row: a number that is the same for rows of the very same findings."""
+    label, used = np.zeros(row.max(initial=0) + 1, np.int64), 1
+    for pairs in rows_by_group(rank_in_group(row)):  # each row's first finding, then its second, and so on
+        group, first = group_ids(label[row[pairs]], finding[pairs])
+        label[row[pairs]] = group + used
         used += len(first)
-    return label
+    return label[row]
 
 
 def _lost_time(finding: Finding, number: int, stretch: int, spans: dict[Place, Span]) -> Iterator[Block]:

@@ -17,7 +17,7 @@ from viewer.findings.tallies import Tally
 from viewer.ingest.stored import Blob
 from viewer.ingest.stretches import Stretches
 from viewer.ingest.workers import in_order
-from viewer.long_logs.costs import Block, blocks_of
+from viewer.long_logs.costs import Block, blocks_of, weight_in_core
 from viewer.long_logs.ownership import own_rows
 from viewer.memory import release_free_memory
 from viewer.model.inputs import Progress
@@ -71,6 +71,7 @@ class Occurrence:
     ongoing: bool  # when the whole log ended
     is_lead: bool
     blocks: tuple[Block, ...]  # of its cost, without that of its repeats and symptoms
+    weight: float  # of those in the core
     entry: Entry | None  # of a head. Like the row, it tells of no repeats or effects: those of the whole log differ
     pattern: str  # of a head: what its repeats have in common
     row: FindingRow | None  # if files or a comparison are wanted
@@ -189,6 +190,7 @@ def _occurrences(excerpt: Excerpt, stretches: Stretches, number: int, with_rows:
             finding.ongoing and is_last,
             finding.lead,
             blocks,
+            weight_in_core(blocks),
             entries.get(finding.id),
             "" if finding.parent_id else throttled or _pattern_of(timeline, finding),
             finding_row(timeline, _alone(finding)) if with_rows else None,

@@ -93,7 +93,10 @@ def _with_one_key_per_throttling(occurrences: list[Occurrence]) -> list[Occurren
     worst = {same[each.key]: each.key for each in sorted(throttlings, key=_gravity)}
     keys = {each.key: worst[same[each.key]] for each in throttlings}
     return [
-        replace(each, key=keys.get(each.key, each.key), head=keys.get(each.head, each.head)) for each in occurrences
+        replace(each, key=keys.get(each.key, each.key), head=keys.get(each.head, each.head))
+        if each.key in keys or each.head in keys
+        else each
+        for each in occurrences
     ]
 
 
@@ -208,8 +211,7 @@ def _shortened(storms: list[Storm]) -> list[Storm]:
 
 
 def _gravity(occurrence: Occurrence) -> tuple[Severity, float]:
-    in_core = total([(block for block in occurrence.blocks if block.place == Place.CORE)])
-    return min(occurrence.severity, Severity.WARNING), weight_of(in_core)
+    return min(occurrence.severity, Severity.WARNING), occurrence.weight
 
 
 def _total(occurrences: Sequence[Occurrence]) -> Cost:
