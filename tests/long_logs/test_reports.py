@@ -104,6 +104,12 @@ def test_a_storm_and_each_finding_in_it_cost_what_they_do_in_one_piece(cut, writ
     assert columns(ours, *figures) == columns(theirs, *figures)
 
 
+def test_the_throttling_of_a_start_up_stays_apart_from_that_of_the_work(cut, written):
+    for tables in (batch(sample("teardown")), in_stretches(cut, written, "teardown", "full")):
+        subjects = {row["subject"] for row in tables["findings"] if row["kind"] == "throttling"}
+        assert subjects == {"kube-controller-manager", "generic-garbage-collector"}
+
+
 def test_a_repeat_that_headed_a_storm_in_its_stretch_has_only_its_own_cost(cut, written, loops):
     rows = written(cut(loops.inputs(), 1_500, 200))[0]["findings"]
 

@@ -78,7 +78,7 @@ class Occurrence:
     told: Span  # that the figures in its words count over, which may reach into the margins
     effects: tuple[str, ...] = ()  # the kinds of its symptoms
     unknown: frozenset[str] = frozenset()  # the parts of its cost that this stretch cannot show
-    throttled: str = ""  # the process whose waits it tells of
+    throttled: str = ""  # the process whose waits it tells of, unless those are of its start-up
     lacks_requests: bool = False  # more requests waited than were found in the audit log
     is_outlasted: bool = False  # it is ongoing only through a repeat or a symptom
 
@@ -177,7 +177,7 @@ def _occurrences(excerpt: Excerpt, stretches: Stretches, number: int, with_rows:
     entries = dict(zip(heads, entries_of(timeline, list(map(_alone, findings)), period), strict=True))
     costed = [_with_own_waits(each.alone or each, own) for each in findings]
     for finding, alone, blocks in zip(findings, costed, blocks_of(timeline, costed, number, own, core), strict=True):
-        head, throttled = heads[finding.parent_id or finding.id], _throttled_process(timeline, finding)
+        head = heads[finding.parent_id or finding.id]
         yield Occurrence(
             Key(finding.kind, finding.subject),
             finding.subject,
@@ -192,12 +192,12 @@ def _occurrences(excerpt: Excerpt, stretches: Stretches, number: int, with_rows:
             blocks,
             weight_in_core(blocks),
             entries.get(finding.id),
-            "" if finding.parent_id else throttled or _pattern_of(timeline, finding),
+            "" if finding.parent_id else _pattern_of(timeline, finding),
             finding_row(timeline, _alone(finding)) if with_rows else None,
             finding.facts.span,
             tuple(alike[0].kind for alike in finding.symptoms),
             frozenset(name for name, amount in cost_of(timeline, alone)._asdict().items() if amount is None),
-            throttled,
+            _throttled_at_work(timeline, finding),
             lacks_requests(timeline, alone),
             finding.is_outlasted,
         )
@@ -209,8 +209,10 @@ def _with_own_waits(finding: Finding, own: Shown) -> Finding:
     return replace(finding, proof=replace(finding.proof, waits=waits[own.waits[waits]]))
 
 
-def _throttled_process(timeline: Timeline, finding: Finding) -> str:
-    return name_processes(timeline, [finding.facts.process]) if isinstance(finding.facts, ThrottledWaits) else ""
+def _throttled_at_work(timeline: Timeline, finding: Finding) -> str:
+    facts = finding.facts
+    is_at_work = isinstance(facts, ThrottledWaits) and not facts.at_start_up
+    return _pattern_of(timeline, finding) if is_at_work else ""
 
 
 def _alone(finding: Finding) -> Finding:
@@ -227,7 +229,9 @@ def _in_the_past(finding: Finding) -> Finding:
 
 
 def _pattern_of(timeline: Timeline, finding: Finding) -> str:
-    """Its headline without subject and numbers."""
+    """Its headline without subject and numbers; or the throttled process, whichever client that seemed to be."""
+    if isinstance(finding.facts, ThrottledWaits):
+        return name_processes(timeline, [finding.facts.process])
     headline = headline_of(timeline, replace(finding, ongoing=False))
     name = mask(finding.subject).rpartition(" ")[2] if "/" in finding.subject else ""
     return without_numbers(headline.replace(name, ""))
