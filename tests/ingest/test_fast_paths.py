@@ -97,6 +97,35 @@ def test_small_logs_that_are_decoded_together_each_get_their_own_rows(prefix):
         ]
 
 
+@pytest.mark.parametrize("text", ["\x1b[31mcold\x1b[0m", "a[0m]", "\ufeffkind: Kiln", "5\xa0s"], ids=ascii)
+@pytest.mark.parametrize("prefix", ["", "2026-03-04T10:15:00.6Z stderr F "])
+@pytest.mark.parametrize("others", [[], ["\x1b[31mno record\x1b[0m"]])
+def test_a_json_string_is_kept_as_it_was_logged(text, prefix, others):
+    line = json.dumps(json.loads(zap(message=text)), ensure_ascii=False)
+    chunk = decoding.decode_block(as_block([prefix + line, *others]), Cut())
+    assert chunk.texts[chunk.rows.logs.message[0]] == text
+    assert content(chunk)[2][0] == line
+    assert is_fast_and_agrees([prefix + line])
+
+
+def test_colours_are_removed_from_a_line_that_json_carries():
+    coloured = CONSOLE.replace("INFO", "\x1b[34mINFO\x1b[0m")
+    line = compact({"log": f"{coloured}\n", "stream": "stderr", "time": STAMPS[0]})
+    assert content(decoding.decode_block(as_block([line]), Cut()))[2] == [CONSOLE]
+
+
+@pytest.mark.parametrize("long_line", [0, 10**9])
+def test_a_byte_that_is_not_utf8_does_not_cost_an_event_its_body(monkeypatch, long_line):
+    monkeypatch.setattr(decoding, "_LONG_LINE", long_line)
+    line = compact(event(responseObject=BODY)).encode().replace(b'"u1"', b'"u\xff"')
+    chunk = decoding.decode_block(as_block([line]), Cut())
+    assert chunk.texts[chunk.rows.audit.uid[0]] == "u\ufffd"
+
+
+def test_the_last_record_of_a_block_is_stored_as_any_other():
+    assert is_fast_and_agrees([*ENOUGH, f"{KLOG} note=a\u2028"])
+
+
 def test_the_spaces_that_a_web_console_adds_leave_the_fast_path():
     assert not is_fast_and_agrees([f"{CONSOLE} "] * 60)
 
@@ -227,12 +256,18 @@ def some_events(chance):
     return events
 
 
+NOISE = [
+    *(bytes([byte]) for byte in b'"\\{}[](),:= \t\r0.eZ<\0\xff'),
+    *(text.encode() for text in ("[0m", "\x1b[0m", r"\u001b[0m", "\ufeff", "\xa0", "\u2028", "&quot;")),
+]
+
+
 def mangled(chance, line):
     data = bytearray(line.encode())
     for _ in range(chance.randint(1, 3)):
         start = chance.randrange(len(data) + 1)
         end = chance.choice([start, start + 1, start + 1, start + chance.randrange(9), len(data)])
-        data[start:end] = bytes(chance.choices(b'"\\{}[](),:= \t\r0.eZ<\0\xff', k=chance.randrange(3)))
+        data[start:end] = b"".join(chance.choices(NOISE, k=chance.randrange(3)))
     return bytes(data)
 
 

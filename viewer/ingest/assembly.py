@@ -241,7 +241,8 @@ class RecordAssembler:
 
     def close(self) -> None:
         for stream in list(self._streams.values()):
-            self._resolve(stream)
+            if stream.unparsed:
+                self._resolve(stream)
 
     def _record(self, number: int, text: str) -> int:
         self.texts.append(text)

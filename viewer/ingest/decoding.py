@@ -1,8 +1,7 @@
 """From a block to a chunk of rows. This is the heavy part, and it needs nothing but the block.
 
 Large logs have one record on each line: JSON, klog or console text, bare or in a CRI file. The fast paths for those
-give the same rows as `LineReader`, and None for a block that needs it. But only that removes the remains of colour
-codes and byte order marks from inside a JSON string.
+give the same rows as `LineReader`, and None for a block that needs it.
 """
 
 import re
@@ -26,7 +25,7 @@ from viewer.ingest.log_columns import plain_logs
 from viewer.ingest.rows import Interner, Rows, apply_cut, drop_unused_texts
 from viewer.ingest.saved_records import read_saved
 from viewer.ingest.sources.blocks import Block
-from viewer.ingest.sources.charsets import clean_lines
+from viewer.ingest.sources.charsets import clean_lines, is_utf8
 from viewer.ingest.store import Compressed, OnDisk, Page
 from viewer.ingest.texts import Texts
 from viewer.ingest.timestamps import parse_rfc3339
@@ -89,6 +88,8 @@ def _decode_together(blocks: Sequence[Block], cut: Cut) -> list[Chunk] | None:
 
 def _plain(lines: Texts, interpreter: Interpreter, may_be_text: bool) -> tuple[Draft, Texts] | None:
     """The record on each line, and its text. `may_be_text`: the lines are too many to be a paste that ran together."""
+    if not is_utf8(lines.data):
+        return None  # typed decoding would not notice that in the parts that it passes over
     if draft := long_events(lines) or plain_watch(lines) or plain_records(lines, interpreter, may_be_text):
         return draft, lines
     return cri_logs(lines, interpreter, may_be_text)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, Final
 
+import msgspec
 import orjson
 
 _BETWEEN_DOCUMENTS: Final = re.compile(r"[\s,\]]*")
@@ -13,6 +14,15 @@ _STRING: Final = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"?')
 _OBJECT_NAME: Final = re.compile(rb'"name(?:space)?": ?"[^"]*+",\s*+"name(?:space)?": ?"[^"]*+"(?=,)')
 _LOGGER_KEY: Final = re.compile(rb'"(?:name|namespace|controller|msg|level|ts)":')
 _SHORTEST_REPEAT: Final = len('"ts":0,')
+
+
+def is_json(text: str) -> bool:
+    """Whether it is one valid document. Nothing is built, so this takes no memory."""
+    try:
+        msgspec.json.decode(text, type=msgspec.Raw)
+    except (ValueError, RecursionError, msgspec.MsgspecError):
+        return False
+    return True
 
 
 def parse_json(text: str | bytes) -> Any:
