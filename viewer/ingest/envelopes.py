@@ -13,6 +13,7 @@ from viewer.ingest.encodings.multiline import continues
 from viewer.ingest.encodings.text import KLOG_START, RECORD_START
 from viewer.ingest.otlp import fields_of, record_around, value_of
 from viewer.ingest.timestamps import BROWSER, DATED, KIBANA, YEARLESS, Stamp, parse_stamp
+from viewer.model.patterns import lazy_pattern
 
 
 class Wrapping(Struct, frozen=True, gc=False):
@@ -65,7 +66,7 @@ class Prefix:
 
 
 def _prefix(name: str, pattern: str, sample: str, prompt: bool = False) -> Prefix:
-    return Prefix(name, re.compile(pattern, re.A), sample, prompt)
+    return Prefix(name, lazy_pattern(pattern, re.A), sample, prompt)
 
 
 CRI: Final = _prefix(
@@ -112,9 +113,9 @@ UNAMBIGUOUS_PREFIXES: Final = (
 GO_LOG: Final = _prefix("Go log", rf"(?=\d{{4}}/)(?P<time>{DATED}) ", "2026/03/04 10:15:00 ")
 LONE_TIME: Final = _prefix("time prefix", rf"\[?(?P<time>{DATED}|{YEARLESS})\]?(?:[ \t]|$)", "2026-03-04 10:15:00 ")
 
-_INNER_START: Final = re.compile(rf"(?<![\w\"'=-])(?:{RECORD_START}|\d\d-\d\d \d\d:\d\d:\d\d )|{KLOG_START}")
-_STERN: Final = re.compile(r"(?:[a-z0-9-]+ )?(?P<pod>[a-z0-9][a-z0-9.]*+-[a-z0-9.-]+) (?P<stream>[a-z0-9-]+) ")
-_LOG_STREAM: Final = re.compile(r"[a-z0-9][\w./]*+-[\w./-]++ ")  # after the time, in what `aws logs tail` prints
+_INNER_START: Final = lazy_pattern(rf"(?<![\w\"'=-])(?:{RECORD_START}|\d\d-\d\d \d\d:\d\d:\d\d )|{KLOG_START}")
+_STERN: Final = lazy_pattern(r"(?:[a-z0-9-]+ )?(?P<pod>[a-z0-9][a-z0-9.]*+-[a-z0-9.-]+) (?P<stream>[a-z0-9-]+) ")
+_LOG_STREAM: Final = lazy_pattern(r"[a-z0-9][\w./]*+-[\w./-]++ ")  # after the time, in what `aws logs tail` prints
 _LONGEST_PREFIX: Final = 400
 
 
@@ -186,7 +187,7 @@ _STREAM_KEYS: Final = ("stream", "Package", "containerName", "container")
 _LABEL_KEYS: Final = ("kubernetes", "labels", "fields", "resource")
 _FOREIGN_KEYS: Final = frozenset({"auditID", "AuditId", "protoPayload", "kubernetes", "textPayload"})
 _SEVERITIES: Final = {100: "DEBUG", 400: "WARNING"} | dict.fromkeys((500, 600, 700, 800), "ERROR")
-_HOLDS_RECORD: Final = re.compile(rf"\s*(?:\x1b\[[\d;]*m)?(?:{RECORD_START})")
+_HOLDS_RECORD: Final = lazy_pattern(rf"\s*(?:\x1b\[[\d;]*m)?(?:{RECORD_START})")
 _DOCKER_PIECE: Final = 16_000  # Docker splits lines at 16 KiB; a shorter one has merely lost its newline
 
 

@@ -1,6 +1,5 @@
 """Records that do not take exactly one line: stack traces, long values, and lines that were wrapped or run together."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Final
@@ -8,10 +7,11 @@ from typing import Final
 from viewer.ingest.encodings.json_text import parse_json
 from viewer.ingest.encodings.text import KLOG_START, QUOTED, RECORD_START, decode_klog
 from viewer.ingest.timestamps import DATED
+from viewer.model.patterns import lazy_pattern
 from viewer.model.recording import Level
 
 _EXCEPTION: Final = r"(?:Caused by: )?(?>(?:[\w$]++\.)*)[\w$]*(?:Exception|Error|Throwable)\b(?::|$)"
-_STACK_LINE: Final = re.compile(
+_STACK_LINE: Final = lazy_pattern(
     "|".join(
         [
             r"\s",
@@ -26,10 +26,10 @@ _STACK_LINE: Final = re.compile(
         ]
     )
 )
-_EXCEPTION_LINE: Final = re.compile(rf"\s*({_EXCEPTION}.*)")
-_DIFF_LINE: Final = re.compile(r"[-+] \t|@@ -\d")  # of go-cmp, or unified
+_EXCEPTION_LINE: Final = lazy_pattern(rf"\s*({_EXCEPTION}.*)")
+_DIFF_LINE: Final = lazy_pattern(r"[-+] \t|@@ -\d")  # of go-cmp, or unified
 _DIFF_WITHIN: Final = 20  # lines of context before the first difference
-_NO_MESSAGE: Final = re.compile(rf"{RECORD_START}|```|~~~|[$%] |(?:===|---) [A-Z]{{3,}}|(?:ok|FAIL|PASS)\b")
+_NO_MESSAGE: Final = lazy_pattern(rf"{RECORD_START}|```|~~~|[$%] |(?:===|---) [A-Z]{{3,}}|(?:ok|FAIL|PASS)\b")
 _CONFLICT: Final = "Operation cannot be fulfilled"
 _LONGEST_STACK_LINE: Final = 2_000
 
@@ -84,8 +84,8 @@ _HEADERS: Final = (
     rf"{DATED}\s+(?:DEBUG|INFO|WARN|ERROR)\s",
     r'time="?\d{4}-\S+ level=',
 )
-_ANY_HEADER: Final = re.compile("|".join(_HEADERS))
-_HEADER_OR_STRING: Final = re.compile(rf"{QUOTED}?| (?P<gap>)(?={_ANY_HEADER.pattern})")
+_ANY_HEADER: Final = lazy_pattern("|".join(_HEADERS))
+_HEADER_OR_STRING: Final = lazy_pattern(rf"{QUOTED}?| (?P<gap>)(?={_ANY_HEADER.pattern})")
 _FEWEST_RUN_TOGETHER: Final = 3  # a message may well quote one other record
 
 

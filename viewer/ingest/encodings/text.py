@@ -8,19 +8,20 @@ from typing import Final
 from viewer.ingest.encodings.entry import Entry, Fields, entry_of, layout_of, level_of
 from viewer.ingest.encodings.json_text import parse_record
 from viewer.ingest.timestamps import ANY_STAMP, klog_stamp, parse_stamp, uptime_stamp
+from viewer.model.patterns import lazy_pattern
 
 # `key=value` lists, as klog, logfmt and others write them.
 
 
 QUOTED: Final = r'"(?>(?:[^"\\]++|\\.)*)"'
 
-_PLAIN_PAIR: Final = re.compile(r' ([^="]++)=(?:"([^"]*+)"|(\S*+))')
-_PLAIN_PAIRS: Final = re.compile(r'(?>(?: [^="\n]++=(?:"[^"\\]*+"|[^\s"<{\[(&]*+))*) ?')
-_KEY: Final = re.compile(rf'\s*+({QUOTED}|[^="\n]++)=')
-_VALUE: Final = re.compile(rf"({QUOTED})|<\n(.*?)\n ?>(?= |$)|(?=[^\s{{\[(]*+[{{\[(])|(\S*)", re.DOTALL)
-_BRACKETS: Final = re.compile(rf"{QUOTED}?|[{{\[(]|[}}\])]|\s")
-_INDENT: Final = re.compile(r"^(?:\t| {1,8})", re.MULTILINE)
-_ESCAPE: Final = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5})|(.))", re.DOTALL)
+_PLAIN_PAIR: Final = lazy_pattern(r' ([^="]++)=(?:"([^"]*+)"|(\S*+))')
+_PLAIN_PAIRS: Final = lazy_pattern(r'(?>(?: [^="\n]++=(?:"[^"\\]*+"|[^\s"<{\[(&]*+))*) ?')
+_KEY: Final = lazy_pattern(rf'\s*+({QUOTED}|[^="\n]++)=')
+_VALUE: Final = lazy_pattern(rf"({QUOTED})|<\n(.*?)\n ?>(?= |$)|(?=[^\s{{\[(]*+[{{\[(])|(\S*)", re.DOTALL)
+_BRACKETS: Final = lazy_pattern(rf"{QUOTED}?|[{{\[(]|[}}\])]|\s")
+_INDENT: Final = lazy_pattern(r"^(?:\t| {1,8})", re.MULTILINE)
+_ESCAPE: Final = lazy_pattern(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5})|(.))", re.DOTALL)
 _NAMED_ESCAPES: Final = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 
 
@@ -75,10 +76,10 @@ RECORD_START: Final = (
 )
 """How the records of most encodings begin."""
 
-_HEADER: Final = re.compile(r"([IWEF])(\d{4} \d\d:\d\d:\d\d)(?:\.(\d+))?\s++(?:\d++\s++)?[^\s\]]++\] ?", re.A)
-_STRUCTURED: Final = re.compile(rf'{QUOTED}(?=\s*+$| [^="\n]++=)', re.DOTALL)
-_KLOGR: Final = re.compile(r'(?:([^\s"]*?):? +)?(?="(?:msg|level|error|caller)"=)')
-_NAMED_MESSAGE: Final = re.compile(r"([\w.-]++(?>(?:/[\w.-]++)+)): ")
+_HEADER: Final = lazy_pattern(r"([IWEF])(\d{4} \d\d:\d\d:\d\d)(?:\.(\d+))?\s++(?:\d++\s++)?[^\s\]]++\] ?", re.A)
+_STRUCTURED: Final = lazy_pattern(rf'{QUOTED}(?=\s*+$| [^="\n]++=)', re.DOTALL)
+_KLOGR: Final = lazy_pattern(r'(?:([^\s"]*?):? +)?(?="(?:msg|level|error|caller)"=)')
+_NAMED_MESSAGE: Final = lazy_pattern(r"([\w.-]++(?>(?:/[\w.-]++)+)): ")
 
 
 def decode_klog(text: str) -> Entry | None:
@@ -119,19 +120,19 @@ Parts = tuple[str, str, Fields]  # logger, message, fields
 _WORDS: Final = "TRACE|DEBUG|INFO|NOTICE|WARNING|WARN|ERROR|SEVERE|CRITICAL|FATAL|DPANIC|PANIC|FINEST|FINER|FINE"
 _TIME: Final = rf"(?P<time>{ANY_STAMP})"
 _LEVEL: Final = rf"(?P<level>(?:{_WORDS}|{_WORDS.lower()})(?:[+-]\d+)?|(?:LEVEL|Level)\(-?\d+\))"
-_LOGFMT: Final = re.compile(r"[\w.@-]++=")
-_FIELDS_START: Final = re.compile(r'(?:^|\s)(?=\{\s*")')
-_BROKEN_FIELDS: Final = re.compile(r'\s\{"[\w .-]++": ')
-_TEXT_FIELD: Final = re.compile(r'"([\w ./-]++)": ?"((?>(?:[^"\\]++|\\.)*))"')
-_PAIRS_START: Final = re.compile(r"\s(?=[\w.-]++=)")
-_CALLER: Final = re.compile(r"\S+\.go:\d+")
-_TAB_COLUMN: Final = re.compile(r"(\S+)\t")
+_LOGFMT: Final = lazy_pattern(r"[\w.@-]++=")
+_FIELDS_START: Final = lazy_pattern(r'(?:^|\s)(?=\{\s*")')
+_BROKEN_FIELDS: Final = lazy_pattern(r'\s\{"[\w .-]++": ')
+_TEXT_FIELD: Final = lazy_pattern(r'"([\w ./-]++)": ?"((?>(?:[^"\\]++|\\.)*))"')
+_PAIRS_START: Final = lazy_pattern(r"\s(?=[\w.-]++=)")
+_CALLER: Final = lazy_pattern(r"\S+\.go:\d+")
+_TAB_COLUMN: Final = lazy_pattern(r"(\S+)\t")
 # With tabs turned to spaces, a logger shows by the gap after it, by its dots, or by the capital that follows.
-_SPACED_COLUMN: Final = re.compile(r"(\S++(?=  )|[a-z][\w/-]*+\.[\w./:-]++|[a-z][\w/-]*+(?= [A-Z][a-z])) ++(?=\S)")
-_SPAN_FIELD: Final = re.compile(r"([\w.]++)=(.*?)(?= [\w.]++=|$)")
-_SPANS: Final = re.compile(r"(?>(?:\w[\w -]*+(?:\{[^{}]*+\})?::?)+) ")
-_SPAN: Final = re.compile(r"\{([^{}]*+)\}")
-_TARGET: Final = re.compile(r"(\w++(?>(?:::\w++)*)): ")
+_SPACED_COLUMN: Final = lazy_pattern(r"(\S++(?=  )|[a-z][\w/-]*+\.[\w./:-]++|[a-z][\w/-]*+(?= [A-Z][a-z])) ++(?=\S)")
+_SPAN_FIELD: Final = lazy_pattern(r"([\w.]++)=(.*?)(?= [\w.]++=|$)")
+_SPANS: Final = lazy_pattern(r"(?>(?:\w[\w -]*+(?:\{[^{}]*+\})?::?)+) ")
+_SPAN: Final = lazy_pattern(r"\{([^{}]*+)\}")
+_TARGET: Final = lazy_pattern(r"(\w++(?>(?:::\w++)*)): ")
 _MOST_TRIES: Final = 4
 
 
@@ -194,7 +195,7 @@ class Encoding:
 
 
 def _encoding(name: str, header: str, split: Callable[[str], Parts], sample: str) -> Encoding:
-    return Encoding(name, re.compile(header, re.A), split, sample)
+    return Encoding(name, lazy_pattern(header, re.A), split, sample)
 
 
 ENCODINGS: Final = (
@@ -275,7 +276,7 @@ ENCODINGS: Final = (
     _encoding("Python logging", rf"{_LEVEL}:(?P<logger>[\w.]+):", _plain, "WARNING:kiln:no fuel"),
     _encoding("zap console", rf"{_LEVEL}\t", _console, "WARN\tkiln\tno fuel"),
 )
-_ANY_HEADER: Final = re.compile(rf"\[?(?:\d|{_LEVEL}|[A-Z]{{4}}\[|[A-Z][a-z]{{2}} [ \d])")
+_ANY_HEADER: Final = lazy_pattern(rf"\[?(?:\d|{_LEVEL}|[A-Z]{{4}}\[|[A-Z][a-z]{{2}} [ \d])")
 
 
 def decode_text(text: str) -> Entry | None:
@@ -293,7 +294,7 @@ def decode_text(text: str) -> Entry | None:
     return None
 
 
-_EARLY_LEVEL: Final = re.compile(rf"(?:\S++\s++){{0,4}}?[\[<(|]?({_WORDS})[\]>)|:]?\s")
+_EARLY_LEVEL: Final = lazy_pattern(rf"(?:\S++\s++){{0,4}}?[\[<(|]?({_WORDS})[\]>)|:]?\s")
 
 
 def plain_entry(text: str) -> Entry:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from viewer.model.masking.secret_data import QUOTED, Stretch
+from viewer.model.patterns import lazy_pattern
 
 _KEYS: Final = ("api", "access", "account", "private", "secret", "signing", "encryption", "license", "shared", "auth")
 NAME_HINTS: Final = (
@@ -27,47 +28,47 @@ _NAME: Final = (
     r"|client-key-data|(?:client|jwt|shared|signing|session|hmac|app|api|webhook)-?secret|_secret|secret[_-]?value|token-secret\.value|tls\.key(?=[\"']))"
 )
 _BARE: Final = r"""(?P<bare>(?>(?:[^\s"'\\]++|\\(?![\\"nrt]))+))"""
-_ASSIGNMENT: Final = re.compile(
+_ASSIGNMENT: Final = lazy_pattern(
     rf"""{_NAME}(?:["']\s*+[:=]\s*+(?:\[\]string\{{|\[\s*+)?(?=b?["']|\d{{4}})"""
     rf"""|(?P<sign> ?= ?|:|:[ \t]++)(?![\s=]))(?:{QUOTED}|{_BARE})"""
 )
 _NEXT_ARGUMENT: Final = r"""["'],\s*+(?=["'][^-])|\s++- (?!-)| (?!-)"""  # in a JSON list, a YAML list, a shell
-_FLAG: Final = re.compile(rf"--[\w-]{{0,40}}?{_NAME}(?:{_NEXT_ARGUMENT})(?:{QUOTED}|{_BARE})")
+_FLAG: Final = lazy_pattern(rf"--[\w-]{{0,40}}?{_NAME}(?:{_NEXT_ARGUMENT})(?:{QUOTED}|{_BARE})")
 _VARIABLE_NAME: Final = rf"[\w.-]{{0,80}}?(?:{_NAME}|SECRET|_KEY|CREDENTIALS)"
-_VARIABLE: Final = re.compile(
+_VARIABLE: Final = lazy_pattern(
     rf"""[nN]ame["']?: ?["']?{_VARIABLE_NAME}["']?[,\s]++["']?[vV]alue["']?: ?(?:{QUOTED}|{_BARE})"""
 )
-_VARIABLE_VALUE_FIRST: Final = re.compile(rf"""\{{\s*+"value": ?{QUOTED}(?=,\s*+"name": ?"{_VARIABLE_NAME}")""")
-_IN_HEADER_MAP: Final = re.compile(rf"""{_NAME}[:=]\[([^\[\]"'{{\n]{{1,4096}}+)\]""")  # as Go and Java print a list
-_IN_ELEMENT: Final = re.compile(rf"{_NAME}>([^<>\n]{{1,4096}}+)</")
-_IN_PROSE: Final = re.compile(
+_VARIABLE_VALUE_FIRST: Final = lazy_pattern(rf"""\{{\s*+"value": ?{QUOTED}(?=,\s*+"name": ?"{_VARIABLE_NAME}")""")
+_IN_HEADER_MAP: Final = lazy_pattern(rf"""{_NAME}[:=]\[([^\[\]"'{{\n]{{1,4096}}+)\]""")  # as Go and Java print a list
+_IN_ELEMENT: Final = lazy_pattern(rf"{_NAME}>([^<>\n]{{1,4096}}+)</")
+_IN_PROSE: Final = lazy_pattern(
     rf"""(?:{_NAME}|(?i:api key|access key))(?: is| was| of| to)? """
     r"""(?:"(?P<double>[^"\n]{1,512}+)"|'(?P<single>(?>(?:[^'\n]++|'')+))'|`(?P<ticked>[^`\n]{1,512}+)`"""
     r"|(?P<word>(?=\w{0,99}\d)(?=\w{0,99}[a-zA-Z])\w{8,512}+)(?![./:=-]\w|=))"
 )
-_OBJECT_NAME: Final = re.compile(r"[a-z_]+|[A-Z_]+|\W{1,3}|[a-z0-9.]*+[/:-][a-z0-9./:-]*+|.{1,5}")
+_OBJECT_NAME: Final = lazy_pattern(r"[a-z_]+|[A-Z_]+|\W{1,3}|[a-z0-9.]*+[/:-][a-z0-9./:-]*+|.{1,5}")
 # The API server quotes the value that it refuses.
-_INVALID: Final = re.compile(rf"(?:{_NAME}(?:\.value|\])?|env\[\d++\]\.value): \w++ value: {QUOTED}")
+_INVALID: Final = lazy_pattern(rf"(?:{_NAME}(?:\.value|\])?|env\[\d++\]\.value): \w++ value: {QUOTED}")
 
 # A credential's name may stand for an object, which holds the credential itself or says where it is kept.
-_HOLDER: Final = re.compile(
+_HOLDER: Final = lazy_pattern(
     rf"""(?:(?P<sure>{_NAME})|(?i:credentials?|secret))["']?[:=] ?"""
     r"(?:(?:map\[|&?[\w.]{0,40}+\{)(?P<braced>[^{}\[\]]{0,2000}+)"
     r"|\r?\n(?P<indent> ++)(?P<block>[^\n]*+(?>(?:\n(?P=indent)[^\n]*+){0,20})))"
 )
-_MEMBER: Final = re.compile(rf"""(?<![\w.-])(?P<key>[\w.-]++)["']?[:=] ?(?:{QUOTED}|(?P<bare>[^\s,"'\\]++))""")
-_ITSELF: Final = re.compile(r"(?i:value|plain(?:_?text)?|raw|literal|inline)")
-_ABOUT_IT: Final = re.compile(
+_MEMBER: Final = lazy_pattern(rf"""(?<![\w.-])(?P<key>[\w.-]++)["']?[:=] ?(?:{QUOTED}|(?P<bare>[^\s,"'\\]++))""")
+_ITSELF: Final = lazy_pattern(r"(?i:value|plain(?:_?text)?|raw|literal|inline)")
+_ABOUT_IT: Final = lazy_pattern(
     r"(?i:name|namespace|key|kind|ref|path|file|type|audience|version|group|mode|source|policy|time|timestamp|seconds|ttl"
     r"|length|url|description|format|pattern|optional|enabled|user|uid|status|reason|message|property)\Z|(?:At|Id|ID)\Z"
 )
-_ANY_NAME: Final = re.compile(rf"(?i:(?=[_acehjlpstw])(?={_NAME}|api key|access key|credential|secret|env\[))")
-_YAML_KEY_START: Final = re.compile(r"(?:\A|\n)[ +-]*+[\w.-]*+\Z")
+_ANY_NAME: Final = lazy_pattern(rf"(?i:(?=[_acehjlpstw])(?={_NAME}|api key|access key|credential|secret|env\[))")
+_YAML_KEY_START: Final = lazy_pattern(r"(?:\A|\n)[ +-]*+[\w.-]*+\Z")
 _LONGEST_YAML_KEY: Final = 120
-_LINE_END: Final = re.compile(r"""[ \t]*+(?:[\r\n"]|\\+n|\Z)""")
-_LETTERS_AND_DIGITS: Final = re.compile(r"(?=.*\d)(?=.*[a-zA-Z]).{6,}(?<!:)")
-_AFTER_A_STRING: Final = re.compile(r",\s*+\Z|[}\]]++,?\s*+\Z|\s++[\w.]++=\Z")
-_NO_VALUE: Final = re.compile(r"[*<]?(?i:true|false|null|nil|none|masked)\b|[{\[&|]|\(\*")
+_LINE_END: Final = lazy_pattern(r"""[ \t]*+(?:[\r\n"]|\\+n|\Z)""")
+_LETTERS_AND_DIGITS: Final = lazy_pattern(r"(?=.*\d)(?=.*[a-zA-Z]).{6,}(?<!:)")
+_AFTER_A_STRING: Final = lazy_pattern(r",\s*+\Z|[}\]]++,?\s*+\Z|\s++[\w.]++=\Z")
+_NO_VALUE: Final = lazy_pattern(r"[*<]?(?i:true|false|null|nil|none|masked)\b|[{\[&|]|\(\*")
 _CLOSING_PUNCTUATION: Final = ",;)]}>"
 
 

@@ -5,37 +5,39 @@ from base64 import b64decode
 from collections.abc import Iterator
 from typing import Final
 
+from viewer.model.patterns import lazy_pattern
+
 Stretch = tuple[int, int]
 
 QUOTED: Final = r"""(?:"(?P<double>(?:[^"\\]++|\\.)*+)"?|b?'(?P<single>(?:[^'\\\n]++|\\.)*+)'?)"""
 """A string whose closing quote may have been cut off. The group that matched holds its content."""
 
-_SECRET_KIND: Final = re.compile(r"""kind[\\"' :]{1,24}Secret(?:List)?\b|resource[\\"' :]{1,24}secrets\b""")
-_CONFIG_MAP_REQUEST: Final = re.compile(r"""resource[\\"' :]{1,24}configmaps\b""")
-_PATCH_OF_DATA: Final = re.compile(r"""path["']?\s*+:\s*+["']?/(?:data|stringData)\b|[\[,]\s*+\{\s*+"value":""")
+_SECRET_KIND: Final = lazy_pattern(r"""kind[\\"' :]{1,24}Secret(?:List)?\b|resource[\\"' :]{1,24}secrets\b""")
+_CONFIG_MAP_REQUEST: Final = lazy_pattern(r"""resource[\\"' :]{1,24}configmaps\b""")
+_PATCH_OF_DATA: Final = lazy_pattern(r"""path["']?\s*+:\s*+["']?/(?:data|stringData)\b|[\[,]\s*+\{\s*+"value":""")
 
-_JSON_KEY: Final = re.compile(r"""["'](data|stringData|string_data|value)["']\s*+:\s*+""")
-_JSON_STRING: Final = re.compile(QUOTED)
-_JSON_ENTRY: Final = re.compile(
+_JSON_KEY: Final = lazy_pattern(r"""["'](data|stringData|string_data|value)["']\s*+:\s*+""")
+_JSON_STRING: Final = lazy_pattern(QUOTED)
+_JSON_ENTRY: Final = lazy_pattern(
     rf"""[{{,]\s*+["'][^"'\n]*+["']\s*+:\s*+(?:{QUOTED}|null|None|(?P<bare>[\w.-]++))\s*+"""
 )
 
-_YAML_KEY: Final = re.compile(r"^([ +-]*+)(data|stringData|value):(?= |\r?$) *+([^\r\n]*+)\r?", re.MULTILINE)
-_YAML_LINE: Final = re.compile(r"""\n([+-]? *+)(["']?[\w.-]++["']?:(?= |\r?$) *+)?([^\r\n]*+)\r?""", re.MULTILINE)
+_YAML_KEY: Final = lazy_pattern(r"^([ +-]*+)(data|stringData|value):(?= |\r?$) *+([^\r\n]*+)\r?", re.MULTILINE)
+_YAML_LINE: Final = lazy_pattern(r"""\n([+-]? *+)(["']?[\w.-]++["']?:(?= |\r?$) *+)?([^\r\n]*+)\r?""", re.MULTILINE)
 
 # Go's %v and %#v, Java's toString, Rust's Debug and YAML's flow style.
-_PRINTED_MAP: Final = re.compile(
+_PRINTED_MAP: Final = lazy_pattern(
     r"""\b(?P<key>(?:[sS]tring_?)?[dD]ata)[:=] ?(?:Some\()?"""
     r"(?:map\[string\][\w\[\] ]{1,24}(?:\{\})?(?=\{)|map(?!\[string\]))?[\[{]"
 )
-_LONE_ENTRY: Final = re.compile(
+_LONE_ENTRY: Final = lazy_pattern(
     r"""[ \t]++"?[\w.-]++"?: "?((?>(?:[A-Za-z0-9+/]{4})+)(?:[A-Za-z0-9+/]{2,3}==?)?)"?,?\s*+"""
 )
-_INVALID_DATA: Final = re.compile(
+_INVALID_DATA: Final = lazy_pattern(
     rf"\b(?:stringD|d)ata(?:\[[^\]\s]{{1,253}}\]|\.[\w.-]{{1,253}}): \w++ value: {QUOTED}"
 )
 _SHORTEST_BINARY: Final = 40  # characters of base64; no word is this long
-_BRACKET: Final = re.compile(r"[\[\]{}]")
+_BRACKET: Final = lazy_pattern(r"[\[\]{}]")
 
 
 def concerns_secret(text: str) -> bool:

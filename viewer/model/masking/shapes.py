@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Final, NamedTuple
 
 from viewer.model.masking.secret_data import Stretch
+from viewer.model.patterns import lazy_pattern
 
 
 class _Shape(NamedTuple):
@@ -13,7 +14,7 @@ class _Shape(NamedTuple):
 
 
 def _shape(hints: str, pattern: str) -> _Shape:
-    return _Shape(tuple(hints.split("|")), re.compile(pattern))
+    return _Shape(tuple(hints.split("|")), lazy_pattern(pattern))
 
 
 _NO_DIGEST: Final = r"(?!sha\d{3}:)"  # after the `@` of an image
