@@ -355,7 +355,7 @@ class Evidence:
         rows = np.flatnonzero(rested & ~deletes & self.has_role(writes.client, Role.CONTROLLER))
         gap, least = thresholds.WAVE_GAP, thresholds.WAVE_OBJECTS
         found = bursts(rows, writes.client[rows], writes.start[rows], writes.end[rows], pause=gap, least=least)
-        return [writes.take(wave) for wave in found if len(known(writes.object[wave])) >= least]
+        return [writes.take_lazily(wave) for wave in found if len(known(writes.object[wave])) >= least]
 
     def has_role(self, clients: Array, role: Role) -> Array:
         return flags_at(self.timeline.clients.role == role, clients)

@@ -219,7 +219,7 @@ def _is_first_burst(timeline: Timeline, burst: Array, previous: Array) -> Array:
     reconciles, lines = timeline.reconciles, timeline.lines
     began = np.full(len(timeline.processes) + 1, np.iinfo(np.int64).max)
     np.minimum.at(began, np.where(lines.time == NONE, NONE, lines.process), lines.time)
-    controllers = timeline.controllers.take(reconciles.controller)
+    controllers = timeline.controllers.take_lazily(reconciles.controller)
     early = (reconciles.start - began[controllers.process] < params.START_UP) & (controllers.workers == NONE)
     return early & _mostly(burst, previous == NONE) & (reconciles.outcome != Outcome.ERROR)
 

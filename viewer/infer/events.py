@@ -83,7 +83,7 @@ def find_candidates(evidence: Evidence, key: Array, active: Array, sent: Array, 
 def change_events(evidence: Evidence, candidates: Candidates) -> Events:
     timeline = evidence.timeline
     distinct, first, rows = np.unique(candidates.change, return_index=True, return_inverse=True)
-    changes = timeline.changes.take(distinct)
+    changes = timeline.changes.take_lazily(distinct)
     kind = lookup(timeline.objects.kind, changes.object).astype(np.int64)
     verb = lookup(timeline.requests.verb, changes.request)
     author = lookup(evidence.keys.controller, candidates.author[first])

@@ -37,7 +37,7 @@ def _timer_waits(timeline: Timeline, queued: Waits) -> Waits:
     backs_off = controllers.verbose & (controllers.base_delay != NONE)
     uncounted = (reconciles.outcome >= Outcome.REQUEUE) & backs_off[reconciles.controller]
     rows = np.flatnonzero((reconciles.delay != NONE) | (uncounted & ~is_terminal(timeline)))
-    setters, following = reconciles.take(rows), following[rows]
+    setters, following = reconciles.take_lazily(rows), following[rows]
 
     ready = reconciles.start.copy()
     ready[queued.next] = queued.start
@@ -90,7 +90,7 @@ def _queued_waits(timeline: Timeline, ready: Array) -> Waits:
         own = by_session[start:stop]
         rows = own[late[own]]
         workers = int(controllers.workers[reconciles.controller[own[0]]])
-        busy = _time_all_busy(reconciles.take(own), workers, ready[rows], reconciles.start[rows])
+        busy = _time_all_busy(reconciles.take_lazily(own), workers, ready[rows], reconciles.start[rows])
         behind[rows] = busy >= params.ALL_BUSY_SHARE * (reconciles.start[rows] - ready[rows])
     rows = np.flatnonzero(behind)
     return Waits.of(

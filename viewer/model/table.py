@@ -5,9 +5,9 @@ value that stands for "not known", so a stage fills only the columns that it kno
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import FrozenInstanceError, dataclass, replace
 from functools import cache
-from typing import Annotated, Any, Final, Self, dataclass_transform, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, Final, Self, dataclass_transform, get_type_hints
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -37,12 +37,30 @@ Hash = Annotated[Array, Column(np.uint32, 0)]  # 0 is "absent"
 Probability = Annotated[Array, Column(np.float32, 0)]
 
 
-@dataclass_transform(frozen_default=True, eq_default=False)
+@dataclass_transform(frozen_default=True, eq_default=False, kw_only_default=True)
 class Table:
     """Equally long columns. Never change one in place: snapshots share them."""
 
     def __init_subclass__(cls) -> None:
-        dataclass(frozen=True, eq=False, repr=False)(cls)
+        # To generate methods for each of the many tables would take a tenth of the program's start.
+        dataclass(init=False, eq=False, repr=False)(cls)
+
+    def __init__(self, **columns: Array) -> None:
+        if wrong := columns.keys() ^ self.columns().keys():
+            raise TypeError(f"{type(self).__name__} lacks, or has no column for, {', '.join(sorted(wrong))}")
+        vars(self).update(columns)
+
+    if not TYPE_CHECKING:  # where these would hide misspelt columns
+
+        def __setattr__(self, name: str, value: object) -> None:
+            raise FrozenInstanceError(name)
+
+        def __getattr__(self, name: str) -> Array:
+            """A column that `take_lazily` has not gathered yet."""
+            if name not in self.columns():
+                raise AttributeError(f"{type(self).__name__} has no column {name}")
+            source, rows = self._origin
+            return vars(self).setdefault(name, getattr(source, name).take(rows))
 
     @classmethod
     def columns(cls) -> dict[str, Column]:
@@ -73,6 +91,12 @@ class Table:
             rows = rows.astype(np.intp, copy=False)
             return type(self)(**{name: getattr(self, name).take(rows) for name in self.columns()})
         return type(self)(**{name: getattr(self, name)[rows] for name in self.columns()})
+
+    def take_lazily(self, rows: Array) -> Self:
+        """As `take`, but a column is gathered only when it is read. It keeps this whole table alive."""
+        taken = object.__new__(type(self))
+        vars(taken)["_origin"] = self, np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
+        return taken
 
     def __len__(self) -> int:
         return len(getattr(self, next(iter(self.columns()))))

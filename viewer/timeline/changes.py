@@ -42,8 +42,8 @@ class History:
     def __init__(self, timeline: Timeline) -> None:
         strings = timeline.strings
         self.rows = _in_commit_order(timeline)
-        self.requests = requests = timeline.requests.take(self.rows)
-        self.events = events = timeline.recording.audit.take(requests.event)
+        self.requests = requests = timeline.requests.take_lazily(self.rows)
+        self.events = events = timeline.recording.audit.take_lazily(requests.event)
         whole = np.isin(requests.subresource, [strings.find(name) for name in _WHOLE_OBJECT])
         storing = whole | np.isin(requests.subresource, [strings.find(name) for name in _OWN_BODY])
         success, main = succeeded(requests), requests.subresource == 0
@@ -235,8 +235,8 @@ def with_effects(timeline: Timeline, history: History) -> Timeline:
 
 def _changes_of(timeline: Timeline, requests: Requests, stored: Array, states: AuditEvents) -> Changes:
     """`states` take the place of the audit events that have their records."""
-    writes = requests.take(stored)
-    events = timeline.recording.audit.take(writes.event)
+    writes = requests.take_lazily(stored)
+    events = timeline.recording.audit.take_lazily(writes.event)
     shape = shapes_of(events, timeline.strings)
     body = np.where(shape >= 0, writes.record, NONE)
     same_shape = (shape == lookup(shape, writes.last_change)) & (writes.effect != Effect.CREATED)
@@ -333,7 +333,7 @@ def _changed_parts(
     client, answered = history.requests.client, history.writes & history.has_version
     rows = np.flatnonzero(answered)
     follows = flags_at(answered, before[rows])
-    states = comparable_states(history.events.take(rows), np.cumsum(~follows), timeline.strings)
+    states = comparable_states(history.events.take_lazily(rows), np.cumsum(~follows), timeline.strings)
     comparable = follows & (effect[rows] > Effect.CREATED)
     earlier = np.where(comparable, np.arange(len(rows)) - 1, NONE)
     differing, reverted = compare_states(states.digests, earlier, incarnation[rows], client[rows])

@@ -121,7 +121,7 @@ _FAILURE_PHRASES = {
 def with_requests(timeline: Timeline) -> Timeline:
     strings, audit = timeline.strings, timeline.recording.audit
     start, last = _merge_stages(audit)
-    events = audit.take(last)
+    events = audit.take_lazily(last)
     clients, client = find_clients(events, strings)
     requests = Requests.of(
         len(last),

@@ -193,7 +193,7 @@ def _once_per_change(enqueues: Enqueues) -> Enqueues:
 
 def _bounds(timeline: Timeline, logged: LoggedReconciles, starts: _Placements, silent: int) -> tuple[Array, Array]:
     """The bounds of the logged reconciles without their requests, and then empty ones for the silent reconciles."""
-    reconciles = timeline.reconciles.take(logged.reconcile)
+    reconciles = timeline.reconciles.take_lazily(logged.reconcile)
     start, time = reconciles.start.copy(), nanoseconds(timeline, starts.start)
     latest = start + np.maximum(timeline.controllers.timestamp_resolution[reconciles.controller] - 1, 0)
     # An event alone is too little to draw a long reconcile on. A request moves the start back all the same.
@@ -207,7 +207,7 @@ def _one_at_a_time(
     timeline: Timeline, logged: LoggedReconciles, key: Array, start: Array, end: Array
 ) -> tuple[Array, Array]:
     """A key's reconciles keep the log's order and do not overlap. A bound that the log gives finely stays as it is."""
-    reconciles, count = timeline.reconciles.take(logged.reconcile), len(logged)
+    reconciles, count = timeline.reconciles.take_lazily(logged.reconcile), len(logged)
     fine = timeline.controllers.timestamp_resolution[reconciles.controller] <= params.FINE_STAMP
     start[:count] = np.where(fine & reconciles.start_logged, reconciles.start, start[:count])
     times, rank = np.unique(start[:count], return_inverse=True)
@@ -254,10 +254,10 @@ def _by_elimination(evidence: Evidence, located: Located, unsure: RequestKeys) -
 
 def _timer_enqueues(timeline: Timeline, located: Located, chance: Array) -> Enqueues:
     order = sorted_order(located.key, located.start)
-    located, chance = located.take(order), chance[order]
+    located, chance = located.take_lazily(order), chance[order]
     origin = last_marked(located.timer > 0, located.key)
     rows = np.flatnonzero((chance > 0) & (origin != NONE))
-    setters = located.take(origin[rows])
+    setters = located.take_lazily(origin[rows])
     return Enqueues.of(
         len(rows),
         reconcile=located.reconcile[rows],

@@ -47,8 +47,8 @@ class LoggedReconciles(Table):
 def find_logged(evidence: Evidence) -> LoggedReconciles:
     timeline, rows = evidence.timeline, np.flatnonzero(~evidence.is_exact[evidence.key])
     rows = rows[sorted_order(evidence.key[rows])]
-    reconciles, key = timeline.reconciles.take(rows), evidence.key[rows]
-    controllers = timeline.controllers.take(reconciles.controller)
+    reconciles, key = timeline.reconciles.take_lazily(rows), evidence.key[rows]
+    controllers = timeline.controllers.take_lazily(reconciles.controller)
     resolution = np.maximum(controllers.timestamp_resolution, 0) / SECOND
     slack = params.STAMP_SLACK_S
     first, last = seconds(timeline, reconciles.start), seconds(timeline, reconciles.end)
@@ -95,7 +95,7 @@ def _only_watched(timeline: Timeline, time: Array) -> Array:
 
 def _timers(timeline: Timeline, reconciles: Reconciles, key: Array) -> Array:
     """Where a failure's step is hidden, the failures logged in a row are the best guess at it."""
-    controllers = timeline.controllers.take(reconciles.controller)
+    controllers = timeline.controllers.take_lazily(reconciles.controller)
     failed = np.isin(reconciles.outcome, (Outcome.ERROR, Outcome.REQUEUE))
     place = np.arange(len(key))
     earlier = place - np.maximum.accumulate(np.where(run_starts(key, failed), place, 0))

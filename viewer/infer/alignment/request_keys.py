@@ -113,7 +113,7 @@ def _logged_nearby(evidence: Evidence, rows: Array, process: Array) -> tuple[Arr
     """Pairs of a place in `rows` and a key that logged about then."""
     timeline, logged = evidence.timeline, np.flatnonzero(~evidence.is_exact[evidence.key])
     logged = logged[group_ids(evidence.key[logged], timeline.reconciles.start[logged])[1]]
-    controllers = timeline.controllers.take(timeline.reconciles.controller[logged])
+    controllers = timeline.controllers.take_lazily(timeline.reconciles.controller[logged])
     index = TimeIndex(controllers.process, timeline.reconciles.start[logged] + controllers.timestamp_resolution // 2)
     place = index.position(process, evidence.operations.start[rows])
     which, near = expand_ranges(

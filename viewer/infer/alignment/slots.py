@@ -151,7 +151,7 @@ def common_types(controller: Array, label: Array) -> Array:
 
 
 def _requests(evidence: Evidence, own: RequestKeys) -> Slots:
-    timeline, keys, operations = evidence.timeline, evidence.keys, evidence.operations.take(own.operation)
+    timeline, keys, operations = evidence.timeline, evidence.keys, evidence.operations.take_lazily(own.operation)
     request_type = group_ids(
         operations.verb, operations.resource, operations.subresource, operations.effect == Effect.CREATED
     )[0]
