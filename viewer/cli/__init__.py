@@ -22,7 +22,7 @@ from viewer.cli.save import save
 from viewer.cli.signals import unwinding_on_signals
 from viewer.cli.why import why, why_not
 from viewer.cli.window import window
-from viewer.memory import share_one_heap
+from viewer.memory import reuse_free_memory, share_one_heap
 from viewer.model.inputs import InputError
 from viewer.processes import WORTH_WORKERS, workers_started_early
 
@@ -89,6 +89,7 @@ def _prepare_for_batch(arguments: list[str], stack: ExitStack) -> None:
     gc.set_threshold(_COLLECTED_AFTER)
     atexit.register(gc.freeze)
     share_one_heap()
+    reuse_free_memory()
     # For large logs, workers start now, and not only once the command has imported all that it needs.
     paths = [Path(each) for each in arguments if os.path.exists(each) and not each.endswith(".storm")]  # noqa: PTH110
     if scratch.reaches(paths, WORTH_WORKERS):

@@ -26,6 +26,8 @@ class Interner(defaultdict[str, int]):
 
     def texts(self) -> list[str]:
         """By id. An escape in a log can stand for half a character, which no output could write."""
+        if all(map(str.isascii, self)):
+            return list(self)
         return [text if text.isascii() else text.encode(errors="replace").decode() for text in self]
 
 

@@ -11,6 +11,7 @@ from typing import Any, Final, TypeVar
 
 from viewer.ingest.decoding import Chunk, decode_blocks
 from viewer.ingest.sources.blocks import Block
+from viewer.memory import reuse_free_memory
 from viewer.model.inputs import Cut
 from viewer.processes import LOST, Child, Receive, Send
 
@@ -91,6 +92,7 @@ def in_order(
 
 def _serve(receive: Receive, send: Send) -> None:
     gc.set_threshold(100_000)  # a job's objects are all freed together
+    reuse_free_memory()
     while True:
         function, arguments = receive()
         send(function(*arguments))
