@@ -10,7 +10,7 @@ from typing import Final
 
 from viewer import saved
 from viewer.findings import find_limits, find_storms
-from viewer.infer import explain, lay_out, learn
+from viewer.infer import explain, learn
 from viewer.infer.lessons import Exchange, Lessons
 from viewer.ingest import read
 from viewer.ingest.stored import Growth, StoredSource, read_into
@@ -20,6 +20,7 @@ from viewer.model.inputs import Input, Options, Progress, no_progress
 from viewer.model.recording import Recording
 from viewer.model.snapshot import Severity, Snapshot, Stage
 from viewer.scratch import reaches
+from viewer.timeline import build_timeline
 
 _BYTES_PER_RECORD: Final = 500  # between a log line and an audit event
 _NEIGHBOURS: Final = 2  # on either side, that a stretch may learn from
@@ -88,7 +89,7 @@ def _exchange_with_neighbours(stretches: Stretches, number: int, own: Lessons) -
     """Each stretch's lessons are of its own records alone, so it makes no difference who works them out, or when."""
 
     def learn_from(other: int) -> Lessons:
-        return learn(lay_out(stretches.open(other).recording), stretches.options.clock_offsets)
+        return learn(build_timeline(stretches.open(other).recording), stretches.options.clock_offsets)
 
     stretches.kept("lessons", number, lambda _: own)
     # A report has dealt with the earlier ones already.
@@ -99,9 +100,12 @@ def _exchange_with_neighbours(stretches: Stretches, number: int, own: Lessons) -
 def snapshots(
     recording: Recording, options: Options, progress: Progress = no_progress, exchange: Exchange | None = None
 ) -> Iterator[Snapshot]:
-    """One snapshot per stage, so that lanes can be shown while causes are still being inferred."""
+    """One snapshot per stage, so that lanes can be shown while causes are still being inferred.
+
+    The first has no conflicts, waits or markers. One who shows it adds those, with `infer.with_consequences`.
+    """
     progress("Building the timeline", 0)
-    timeline = lay_out(recording)
+    timeline = build_timeline(recording)
     yield Snapshot(Stage.LANES, timeline)
     timeline = explain(timeline, options.clock_offsets, progress, exchange)
     yield Snapshot(Stage.CAUSES, timeline)

@@ -41,7 +41,7 @@ from viewer.timeline.markers import with_markers
 
 def lay_out(recording: Recording) -> Timeline:
     """Enough to draw lanes, with each log still on its own clock."""
-    return _with_consequences(build_timeline(recording))
+    return with_consequences(build_timeline(recording))
 
 
 def explain(
@@ -77,7 +77,7 @@ def solve(
 
 def conclude(timeline: Timeline) -> Timeline:
     """Adds the triggers that logs state, and all that rests on calibrated causes and senders."""
-    return _with_consequences(with_reactions(with_stated(timeline)))
+    return with_consequences(with_reactions(with_stated(timeline)))
 
 
 def _identified(timeline: Timeline, clock_offsets: Mapping[str, int]) -> tuple[Evidence, Identities, Aliases]:
@@ -87,6 +87,6 @@ def _identified(timeline: Timeline, clock_offsets: Mapping[str, int]) -> tuple[E
     return with_clients(evidence, identities), identities, aliases
 
 
-def _with_consequences(timeline: Timeline) -> Timeline:
-    """Worked out afresh after each step, as they rest on clocks, senders and causes."""
+def with_consequences(timeline: Timeline) -> Timeline:
+    """Conflicts, waits and markers. They rest on clocks, senders and causes, and the inference on none of them."""
     return with_markers(with_waits(with_conflicts(timeline)))

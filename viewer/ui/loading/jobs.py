@@ -3,9 +3,10 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Final
 
-from viewer.infer import lay_out
+from viewer.infer import lay_out, with_consequences
 from viewer.ingest.reading import read_start
 from viewer.ingest.stored import Growth, StoredSource
 from viewer.ingest.stretches import Stretches, activity_of
@@ -26,7 +27,8 @@ _MOST_TIME_ON_OVERVIEWS: Final = 0.05  # each goes through all samples so far
 def do(job: Job, send: Send, progress: Progress) -> None:
     encoder = SnapshotEncoder()
     for snapshot in _read(job, send, progress) if isinstance(job, Read) else _of_long_log(job, send, progress):
-        send(encoder.encode(snapshot))
+        timeline = with_consequences(snapshot.timeline) if snapshot.stage == Stage.LANES else snapshot.timeline
+        send(encoder.encode(replace(snapshot, timeline=timeline)))
 
 
 def _read(job: Read, send: Send, progress: Progress) -> Iterator[Snapshot]:
