@@ -127,7 +127,8 @@ def _start(one_core: bool, module: str = "") -> subprocess.Popen[bytes]:
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         env=os.environ | {"OPENBLAS_NUM_THREADS": "1", _ONE_CORE: "1" * one_core, _FIRST_IMPORT: module},
-        start_new_session=True,  # Ctrl-C is for the parent to handle
+        # Ctrl-C is for the parent to handle. Not a session of its own: Linux would then disregard its niceness.
+        process_group=0,
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
 

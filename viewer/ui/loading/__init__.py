@@ -100,14 +100,15 @@ class Load:
         self._may_listen.wait()
         from viewer.model.overview import Overview
         from viewer.model.snapshot import Stage
+        from viewer.ui.loading.warming import warmed
         from viewer.ui.loading.wire import Preview, SnapshotDecoder, Update
 
         decoder = SnapshotDecoder()
         while True:
             message = self._child.receive()
             if isinstance(message, Preview):
-                message = Previewed(_warmed(SnapshotDecoder().decode(message.update)))
-            self._post(_warmed(decoder.decode(message)) if isinstance(message, Update) else message)
+                message = Previewed(warmed(SnapshotDecoder().decode(message.update)))
+            self._post(warmed(decoder.decode(message)) if isinstance(message, Update) else message)
             if isinstance(message, Failed) or (isinstance(message, Update) and message.stage == Stage.FINDINGS):
                 return
             if isinstance(message, Overview) and message.surveyed == len(message.stretches) > 0:
@@ -116,10 +117,3 @@ class Load:
     def _post(self, event: object) -> None:
         self._events.append(event)
         self._notify()
-
-
-def _warmed(snapshot: "Snapshot") -> "Snapshot":
-    """Fill the caches that the UI thread would otherwise wait for."""
-    timeline = snapshot.timeline
-    _ = timeline.span, timeline.keys, timeline.strings.find("")
-    return snapshot

@@ -116,7 +116,7 @@ class Presenter(QObject):
         self._is_filtered = self.state.shown is not None
         findings = self.state.snapshot.findings if self.state.snapshot else ()
         choices = self.arrangement, self.state.shown, self.state.focus, findings
-        if _size(pages.timeline) < _AT_ONCE:
+        if _size(pages.timeline) < _AT_ONCE and not self.state.is_preview:  # that comes while every core is busy
             self._show(pages.page(*choices))
         else:
             fit_all = self.fit_all
