@@ -5,6 +5,38 @@
 
 enum { HINTS = 1 << 12 };
 
+// Numbers the groups that occur, in their order.
+KERNEL(number_groups) {
+    const int64_t *group = numbers(call, "group");
+    int64_t count = length(call, "group"), groups = number(call, "groups"), used = 0;
+    int64_t *ids = NEW(call, int64_t, count), *first = NEW(call, int64_t, fewer(count, groups));
+    int64_t *of_group = NEW(call, int64_t, groups);  // the row after its first, and then its number
+    for (int64_t row = count; row > 0; row--) of_group[group[row - 1]] = row;
+    for (int64_t each = 0; each < groups; each++) {
+        if (!of_group[each]) continue;
+        first[used] = of_group[each] - 1;
+        of_group[each] = used++;
+    }
+    for (int64_t row = 0; row < count; row++) ids[row] = of_group[group[row]];
+    GIVE(call, "ids", ids, count);
+    GIVE(call, "first", first, used);
+}
+
+KERNEL(renumber) {
+    const int64_t *codes = numbers(call, "codes");
+    int64_t row_count = length(call, "codes"), count = number(call, "count"), met = 0;
+    int64_t *places = NEW(call, int64_t, row_count), *used = NEW(call, int64_t, fewer(row_count, count));
+    int32_t *after_place = NEW(call, int32_t, count);
+    for (int64_t row = 0; row < row_count; row++) {
+        int64_t code = codes[row];
+        require(call, code >= 0 && code < count, "codes");
+        if (!after_place[code]) used[met++] = code, after_place[code] = (int32_t)met;
+        places[row] = after_place[code] - 1;
+    }
+    GIVE(call, "used", used, met);
+    GIVE(call, "places", places, row_count);
+}
+
 KERNEL(last_marked) {
     const int64_t *group = numbers(call, "group");
     const uint8_t *marked = octets(call, "marked");
@@ -71,7 +103,7 @@ static inline bool is_before(Index index, int64_t place, int64_t group, int64_t 
 
 // For each sought pair of group and time, how many of the sorted pairs come before it. A search gallops from where the
 // group's last one ended, so times that come in order cost next to nothing, however their groups are mixed.
-KERNEL(positions) {
+static int64_t *places_sought(Call *call) {
     Index index = {numbers(call, "groups"), numbers(call, "times")};
     const int64_t *groups = numbers(call, "sought_groups"), *times = numbers(call, "sought_times");
     int64_t size = length(call, "groups"), count = length(call, "sought_groups");
@@ -90,5 +122,23 @@ KERNEL(positions) {
         }
         places[i] = *hint = low;
     }
-    GIVE(call, "places", places, count);
+    return places;
+}
+
+KERNEL(positions) {
+    int64_t *places = places_sought(call);
+    GIVE(call, "found", places, length(call, "sought_groups"));
+}
+
+// The row that lies `step` from each of those places, or NONE unless it is of the sought group.
+KERNEL(rows_nearby) {
+    const int64_t *order = numbers(call, "order"), *groups = numbers(call, "groups");
+    const int64_t *sought = numbers(call, "sought_groups");
+    int64_t size = length(call, "order"), count = length(call, "sought_groups"), step = number(call, "step");
+    int64_t *found = places_sought(call);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t place = found[i] + step;
+        found[i] = place >= 0 && place < size && groups[place] == sought[i] ? order[place] : NONE;
+    }
+    GIVE(call, "found", found, count);
 }

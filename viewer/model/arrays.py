@@ -19,9 +19,8 @@ def group_ids(*columns: Array) -> tuple[Array, Array]:
     """Number the distinct combinations, in sorted order: each row's group, and each group's first row."""
     count, packed = len(columns[0]), _packed(columns)
     if packed and 1 << packed.bits <= _DENSE * count:
-        first = np.full(1 << packed.bits, count)
-        np.minimum.at(first, packed.keys, np.arange(count))
-        return (np.cumsum(first < count) - 1).take(packed.keys), first[first < count]
+        found = compiled.run("number_groups", group=packed.keys, groups=1 << packed.bits)
+        return found["ids"], found["first"]
     if packed:
         keys, order = _sorted(packed.keys)
         opens = run_starts(keys)
@@ -42,11 +41,8 @@ def group_ids_as_met(*columns: Array) -> tuple[Array, Array]:
 
 def renumbered(codes: Array, count: int) -> tuple[Array, Array]:
     """The codes that occur, in the order of their first rows, and each row's place among those. All are < `count`."""
-    rows, first, place = np.arange(len(codes)), np.full(count, len(codes)), np.empty(count, np.int64)
-    np.minimum.at(first, codes, rows)
-    used = codes[first[codes] == rows]
-    place[used] = rows[: len(used)]
-    return used, place[codes]
+    found = compiled.run("renumber", codes=codes.astype(np.int64, copy=False), count=count)
+    return found["used"], found["places"]
 
 
 def sorted_order(*columns: Array) -> Array:
@@ -69,7 +65,7 @@ def _as_integers(time: Array) -> Array:
     if time.dtype.kind != "f":
         return time.astype(np.int64, copy=False)
     bits = (time.astype(np.float64, copy=False) + 0.0).view(np.int64)  # adding turns -0 into 0
-    return bits ^ ((bits >> 63) & np.iinfo(np.int64).max)
+    return bits ^ ((bits >> 63) & np.iinfo(np.int64).max) if np.min(bits, initial=0) < 0 else bits
 
 
 class _Packed(NamedTuple):
@@ -95,13 +91,16 @@ def _packed(columns: Sequence[Array]) -> _Packed | None:
 
 
 def _sorted(keys: Array) -> tuple[Array, Array]:
-    """Packed keys in order, and their rows."""
+    """Packed keys, put in order in place, and their rows."""
     rows, row_bits = np.arange(len(keys)), len(keys).bit_length()
     if (keys[1:] >= keys[:-1]).all():
         return keys, rows
-    keys = (keys << row_bits) + rows
+    keys <<= row_bits
+    keys += rows
     keys.sort()
-    return keys >> row_bits, keys & ((1 << row_bits) - 1)
+    np.bitwise_and(keys, (1 << row_bits) - 1, out=rows)
+    keys >>= row_bits
+    return keys, rows
 
 
 def _dense_groups(group: Array) -> dict[str, object]:
@@ -109,7 +108,8 @@ def _dense_groups(group: Array) -> dict[str, object]:
     if group.dtype.kind in "iub" and len(group):
         least, most = int(group.min()), int(group.max())
         if most - least < _DENSE * max(len(group), _WORTH_PACKING):
-            return {"group": np.subtract(group, least, dtype=np.int64, casting="unsafe"), "groups": most - least + 1}
+            dense = np.subtract(group, least, dtype=np.int64, casting="unsafe") if least else group
+            return {"group": dense.astype(np.int64, copy=False), "groups": most - least + 1}
     return {"group": group_ids(group)[0], "groups": len(group)}
 
 
@@ -154,6 +154,8 @@ def expand_ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
 
 def join(left: Array, right: Array) -> tuple[Array, Array]:
     """Every pair of rows (i, j) with left[i] == right[j]."""
+    if not len(right):
+        return no_rows(), no_rows()
     if len(right) >= _WORTH_PACKING and _FEW * len(left) < len(right):
         order = np.flatnonzero(np.isin(right, left))
         order = order[sorted_order(right[order])]
@@ -169,22 +171,21 @@ class TimeIndex:
 
     def __init__(self, group: Array, time: Array) -> None:
         self.order = sorted_order(group, time)
-        self._group, self._is_float = group.take(self.order).astype(np.int64, copy=False), time.dtype.kind == "f"
-        self._sorted = compiled.Arguments(groups=self._group, times=self._comparable(time.take(self.order)))
+        self._is_float = time.dtype.kind == "f"
+        groups, times = group.take(self.order).astype(np.int64, copy=False), self._comparable(time.take(self.order))
+        self._sorted = compiled.Arguments(order=self.order, groups=groups, times=times)
 
     def position(self, group: Array, time: Array) -> Array:
         """The place in `order` of the group's first row at or after `time`, or else the group's end."""
-        group, time = np.broadcast_arrays(group.astype(np.int64, copy=False), self._comparable(np.asarray(time)))
-        places = compiled.run("positions", self._sorted, sought_groups=group, sought_times=time)["places"]
-        return places.reshape(group.shape)
+        return self._search("positions", group, time)
 
     def last_before(self, group: Array, time: Array) -> Array:
         """The group's last row strictly before `time`, or NONE."""
-        return self._row_at(self.position(group, time) - 1, group)
+        return self._search("rows_nearby", group, time, step=-1)
 
     def first_from(self, group: Array, time: Array) -> Array:
         """The group's first row at or after `time`, or NONE."""
-        return self._row_at(self.position(group, time), group)
+        return self._search("rows_nearby", group, time, step=0)
 
     def between(self, group: Array, since: Array, until: Array) -> tuple[Array, Array]:
         """Every (query, row) of the query's group with since <= time < until."""
@@ -199,9 +200,10 @@ class TimeIndex:
             time = np.ceil(np.clip(time, -(2.0**_KEY_BITS), 2.0**_KEY_BITS))
         return time.astype(np.int64, copy=False)
 
-    def _row_at(self, place: Array, group: Array) -> Array:
-        place = np.where(place < len(self.order), place, NONE)
-        return lookup(self.order, np.where(lookup(self._group, place) == group, place, NONE))
+    def _search(self, kernel: str, group: Array, time: Array, **others: int) -> Array:
+        group, time = np.broadcast_arrays(group.astype(np.int64, copy=False), self._comparable(np.asarray(time)))
+        found = compiled.run(kernel, self._sorted, sought_groups=group, sought_times=time, **others)["found"]
+        return found.reshape(group.shape)
 
 
 def rank_in_group(group: Array) -> Array:
@@ -243,8 +245,10 @@ def last_of_each(group: Array, marked: Array, groups: int) -> Array:
 
 def first_of_each(group: Array, marked: Array, groups: int) -> Array:
     """For each group, its first marked row, or NONE. A row of group NONE belongs to none."""
-    mirrored = last_of_each(group[::-1], marked[::-1], groups)
-    return np.where(mirrored == NONE, NONE, len(group) - 1 - mirrored)
+    rows = np.flatnonzero(marked)
+    first = np.full(groups + 1, len(group))
+    np.minimum.at(first, group[rows], rows)
+    return np.where(first < len(group), first, NONE)[:groups]
 
 
 def distinct_rows(rows: Array) -> Array:

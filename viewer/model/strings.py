@@ -46,7 +46,7 @@ class Strings:
         return self._index().get(text, NONE)
 
     def texts(self, ids: Array) -> list[str]:
-        return [self._texts[text_id] for text_id in ids.tolist()]
+        return list(map(self._texts.__getitem__, ids.tolist()))
 
     def apply(self, ids: Array, function: Callable[[str], Any], dtype: type = bool) -> Array:
         """`function` of every cell of a text column, called once per distinct text."""
