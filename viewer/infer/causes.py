@@ -21,7 +21,6 @@ from viewer.model.arrays import (
     last_marked,
     lookup,
     mask_of,
-    paired,
     previous_in_group,
     sorted_order,
 )
@@ -69,7 +68,7 @@ def with_triggers(timeline: Timeline, *parts: Triggers) -> Timeline:
 def _merged(attributed: Triggers, named: Triggers) -> Triggers:
     """A name that a timer or a start-up already gives adds to that row."""
     both = Triggers.concat([attributed, named])
-    alike, first = group_ids(paired(both.reconcile, both.change), both.cause)
+    alike, first = group_ids(both.reconcile, both.change, both.cause)
     row = np.append(np.arange(len(attributed)), first[alike[len(attributed) :]])
     confidence = np.minimum(np.bincount(row, both.confidence, len(both)), 1)
     return both.updated(confidence=confidence).take(distinct_rows(row))
@@ -103,7 +102,7 @@ def name_unexplained(evidence: Evidence, located: Located, dated: Array) -> Trig
     """Triggers that share out `located.unexplained`. `dated` marks the reconciles whose requests give their bounds."""
     timeline, reconciles = evidence.timeline, evidence.timeline.reconciles
     controller, hidden, uncovered = reconciles.controller, ~evidence.is_exact[located.key], evidence.is_uncovered
-    previous = previous_in_group(paired(located.key, reconciles.session))
+    previous = previous_in_group(group_ids(located.key, reconciles.session)[0])
     uncertainty = np.where(dated, 0, np.maximum(timeline.controllers.timestamp_resolution[controller], 0))
     likely = located.unexplained >= LIKELY
 

@@ -17,11 +17,12 @@ def keeps_round_time(timeline: Timeline, previous: Array, among: Array) -> Array
     """Whether each reconcile came whole seconds after `previous`, as did others of its controller at other times."""
     reconciles = timeline.reconciles
     fine = timeline.controllers.timestamp_resolution[reconciles.controller] <= params.FINE_STAMP
-    rests = reconciles.start - np.array([reconciles.start[previous], reconciles.end[previous]])
+    rows = np.flatnonzero(among & fine & (previous != NONE))
+    rests = reconciles.start[rows] - np.array([reconciles.start[previous[rows]], reconciles.end[previous[rows]]])
     whole = np.rint(rests / SECOND).astype(np.int64)
     fits = (whole > 0) & (abs(rests - whole * SECOND) <= params.RESYNC_JITTER)
-    rows = np.flatnonzero(among & fine & (previous != NONE) & fits.any(axis=0))
-    delay = group_ids(reconciles.controller[rows], np.where(fits[0], *whole)[rows])[0]
+    rows, whole = rows[fits.any(axis=0)], np.where(fits[0], *whole)[fits.any(axis=0)]
+    delay = group_ids(reconciles.controller[rows], whole)[0]
     occasions = np.bincount(delay[group_ids(delay, reconciles.start[rows] // SECOND)[1]])
     return mask_of(rows[occasions[delay] > params.STEADY_RESTS], len(reconciles))
 

@@ -29,7 +29,7 @@ from viewer.infer.events import Events
 from viewer.infer.evidence import Evidence, Keys
 from viewer.infer.rates import FiringRates, predicate_groups
 from viewer.infer.solution import Solution
-from viewer.model.arrays import expand_ranges, flags_at, lookup, paired, previous_in_group, sorted_order
+from viewer.model.arrays import expand_ranges, flags_at, group_ids, lookup, previous_in_group, sorted_order
 from viewer.model.objects import Changes, Effect
 from viewer.model.table import NONE, Array
 
@@ -101,7 +101,8 @@ def _learn_model(
 
 def _write_before(changes: Changes) -> Array:
     """For each write of unknown effect, the one before it to the same place if that is unknown too, or NONE."""
-    before, unknown = previous_in_group(paired(changes.object, changes.subresource)), changes.effect == Effect.UNKNOWN
+    before = previous_in_group(group_ids(changes.object, changes.subresource)[0])
+    unknown = changes.effect == Effect.UNKNOWN
     return np.where(unknown & flags_at(unknown, before), before, NONE)
 
 

@@ -25,7 +25,6 @@ from viewer.model.arrays import (
     lookup,
     mask_of,
     next_in_group,
-    paired,
     run_starts,
     sorted_order,
 )
@@ -88,7 +87,7 @@ def read_history(model: QueueModel, transitions: Transitions, found: StartCauses
 
 
 def _summed(causes: _Causes) -> _Causes:
-    alike, first = group_ids(paired(causes.number, causes.event))
+    alike, first = group_ids(causes.number, causes.event)
     return causes.take(first).updated(chance=np.bincount(alike, causes.chance))
 
 
@@ -185,8 +184,8 @@ def _listed_silently(evidence: Evidence, located: Located, events: Events, first
 
 def _once_per_change(enqueues: Enqueues) -> Enqueues:
     """The two events of one write are one cause."""
-    other = np.where(enqueues.change == NONE, np.arange(len(enqueues)), 0)
-    cause, first = group_ids(paired(enqueues.reconcile, enqueues.change), other)
+    change = np.where(enqueues.change == NONE, np.arange(-len(enqueues), 0), enqueues.change)
+    cause, first = group_ids(enqueues.reconcile, change)
     neither = np.exp(np.bincount(cause, np.log1p(-np.minimum(enqueues.probability, 1 - 1e-12))))
     return enqueues.take(first).updated(probability=1 - neither)
 

@@ -88,6 +88,8 @@ def _confusable(logged: LoggedReconciles) -> Array:
 def _only_watched(timeline: Timeline, time: Array) -> Array:
     """Whether the change nearest before or after each time is dated by its arrival at a watch."""
     changes = timeline.changes
+    if (changes.request != NONE).all():
+        return np.zeros(len(time), bool)
     order = sorted_order(changes.latest)
     following = np.minimum(np.searchsorted(changes.latest[order], time), len(order) - 1)
     return flags_at(changes.request[order] == NONE, following)
@@ -114,4 +116,4 @@ def _signatures(timeline: Timeline) -> Array:
     sort, first = group_ids(message[distinct])
     codes = np.random.default_rng(0).integers(1 << 40, size=len(first))
     sums = np.bincount(reconcile[distinct], codes[sort], len(timeline.reconciles))
-    return group_ids(sums)[0]
+    return group_ids(sums.astype(np.int64))[0]

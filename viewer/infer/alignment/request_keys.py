@@ -168,29 +168,25 @@ def _priors(evidence: Evidence, options: RequestKeys) -> Array:
 
 def _learn(evidence: Evidence, options: RequestKeys, weight: Array) -> Array:
     """A request is probably from the controller that sent most of its type, and the key that used its object most."""
-    operations, keys = evidence.operations, evidence.keys
+    operations, keys, operation = evidence.operations, evidence.keys, options.operation.astype(np.intp)
     request_type = group_ids(
         operations.verb, operations.resource, operations.subresource, operations.effect == Effect.CREATED
-    )[0]
-    group = group_ids(keys.controller[options.key], request_type[options.operation], options.link)[0]
-    target = operations.object[options.operation]
+    )[0][operation]
+    kind = group_ids(keys.controller[options.key], request_type)[0]
+    group, target = group_ids(kind, options.link)[0], operations.object[operation]
     pair, target = group_ids(options.key, target)[0], group_ids(target)[0]
-    sent = np.bincount(target, run_starts(options.operation))[target]
+    sent = np.bincount(target, run_starts(operation))[target]
 
     def shares(weights: Array) -> Array:
-        return weights / (np.bincount(options.operation, weights)[options.operation] + params.NO_KEY_WEIGHT)
+        return weights / (np.bincount(operation, weights)[operation] + params.NO_KEY_WEIGHT)
 
-    chance = shares(weight)
+    chance, of_type, is_distant = shares(weight), np.bincount(group)[group], options.link > Link.TOUCHED
     for _ in range(params.LEARNING_ROUNDS):
-        by_type = (np.bincount(group, chance)[group] - chance + 1) / (np.bincount(group)[group] + 1)
+        by_type = (np.bincount(group, chance)[group] - chance + 1) / (of_type + 1)
         by_pair = (np.bincount(pair, chance)[pair] - chance + 1) / (sent + 1)
-        chance = shares(weight * 2 * by_type * np.where(options.link > Link.TOUCHED, 2 * by_pair, 1))
+        chance = shares(weight * 2 * by_type * np.where(is_distant, 2 * by_pair, 1))
     # Learning alone lets the likelier of two rivals take all, before the alignment has been asked. A rival is a key
     # with a close link, or one of a controller that sends such requests anyway.
-    kind = group_ids(keys.controller[options.key], request_type[options.operation])[0]
-    sends = (
-        np.bincount(kind, chance)[kind]
-        / np.bincount(request_type[options.operation], chance)[request_type[options.operation]]
-    )
-    first = shares(weight * np.where(options.link > Link.TOUCHED, sends, 1))
+    sends = np.bincount(kind, chance)[kind] / np.bincount(request_type, chance)[request_type]
+    first = shares(weight * np.where(is_distant, sends, 1))
     return (first + chance) / 2
