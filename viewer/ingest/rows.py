@@ -8,6 +8,7 @@ from functools import cache
 from itertools import count
 from typing import Any, Final, TypeVar
 
+import msgspec
 import numpy as np
 
 from viewer.model.inputs import Cut
@@ -27,8 +28,18 @@ class Interner(defaultdict[str, int]):
     def texts(self) -> list[str]:
         """By id. An escape in a log can stand for half a character, which no output could write."""
         if all(map(str.isascii, self)):
-            return list(self)
-        return [text if text.isascii() else text.encode(errors="replace").decode() for text in self]
+            return _TextList(self)
+        return _TextList(text.encode(errors="replace").decode() for text in self)
+
+
+class _TextList(list[str]):
+    def __reduce__(self) -> tuple[Any, ...]:
+        # pickle would note each text in case it comes again, which takes several times as long.
+        return _decoded_texts, (msgspec.msgpack.encode(self),)
+
+
+def _decoded_texts(data: bytes) -> _TextList:
+    return _TextList(msgspec.msgpack.decode(data))
 
 
 NO_TIME: Final = "No usable time stamp"
