@@ -196,3 +196,17 @@ def test_a_deletion_goes_to_the_reconcile_that_had_time_to_send_it():
     timeline = scene.timeline()
     assert timeline.changes.likely_sender[timeline.changes.effect == Effect.DELETED].tolist() == expected
     assert best_causes(timeline).cause[0] == Cause.WATCH
+
+
+def test_an_owners_edit_is_no_cause_for_a_dependent_that_was_made_in_answer():
+    scene = Scene()
+    scene.request(0.5, "create", KILN, user="ana", spec={"heat": 0})
+    scene.reconcile(0.503, KILN)
+    edit = scene.request(1, "patch", KILN, user="ana", spec={"heat": 1})
+    scene.reconcile(1.0023, KILN, took=0.02)
+    # The event of the creation overtakes its slow response.
+    creation = scene.request(1.003, "create", "Brick shop/k1-b", took=0.015, owners=[KILN], labels={"kiln": "k1"})
+    scene.reconcile(1.0055, "Brick shop/k1-b")
+    timeline = scene.timeline()
+    assert causing_writes(timeline)[1:] == [edit, creation]
+    assert (timeline.triggers.reconcile == 2).sum() == 1

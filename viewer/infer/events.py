@@ -324,10 +324,12 @@ class _Search:
     def _listed_then(self, found: Candidates) -> Array:
         """A mapping function that lists objects finds only those that exist."""
         incarnations, rows = self.timeline.incarnations, np.flatnonzero(found.link > Link.NAMED_AFTER)
-        subject, time = self.key_object[found.key[rows]], self.timeline.changes.latest[found.change[rows]]
-        incarnation = TimeIndex(incarnations.object, incarnations.created).last_before(
-            subject, time + params.LATE_RESPONSE
-        )
+        changes, owned, change = self.timeline.changes, self.timeline.ownerships, found.change[rows]
+        subject, time = self.key_object[found.key[rows]], changes.latest[change]
+        # A late event can find a newer object. But a dependent is made once the event of its owner has been handled.
+        of_owner = np.isin(paired(subject, changes.object[change]), paired(owned.dependent, owned.owner))
+        listed_at = time + np.where(of_owner, 0, params.LATE_RESPONSE)
+        incarnation = TimeIndex(incarnations.object, incarnations.created).last_before(subject, listed_at)
         gone = lookup(incarnations.gone, incarnation)
         exists = (incarnation != NONE) & ((gone == NONE) | (gone + params.LATE_RESPONSE >= time))
         listed = np.ones(len(found), bool)
