@@ -15,6 +15,7 @@ from tests.findings.verdicts import (
 )
 from tests.scenes import OPERATOR, Scene
 from viewer.model.snapshot import Case
+from viewer.report.outline import entries_of
 
 SETTINGS = "ConfigMap shop/settings"
 
@@ -111,6 +112,22 @@ def test_one_field_manager_on_both_sides_is_said_to_be_no_identity():
     assert words(fight).startswith("Two writers, both named manager, probably keep resetting data.size of ConfigMap")
     assert "name cannot tell two programs or two reconciles apart" in words(fight)
     assert fight.case is Case.ONE_NAME
+
+
+@pytest.mark.parametrize(("owners", "problems"), [(["Deployment shop/web"], 1), ([], 2)])
+def test_a_dependent_that_follows_a_fight_over_its_owner_is_an_effect_of_that(owners, problems):
+    scene, web, copy = watching(), "Deployment shop/web", "ReplicaSet shop/r5d"
+    scene.request(0.4, "create", web, spec={"replicas": 1})
+    scene.request(0.5, "create", copy, spec={"replicas": 1}, owners=owners)
+    for turn in range(40):
+        agent, replicas = (("gitops/v1", 2), ("scaler/v1", 5))[turn % 2]
+        scene.request(1 + turn / 8, "update", web, spec={"replicas": replicas}, agent=agent)
+        scene.request(1.01 + turn / 8, "update", copy, spec={"replicas": replicas})
+    snapshot = scene.snapshot()
+    heads = [finding for finding in snapshot.findings if not finding.parent_id and finding.kind == "fight"]
+    assert [finding.subject for finding in heads] == [web, copy][:problems]
+    [entry, *_] = entries_of(snapshot.timeline, snapshot.findings, snapshot.timeline.span)
+    assert (entry.repeats, [effect.subject for effect in entry.symptoms]) == ("", [copy] * len(owners))
 
 
 def test_one_manager_that_sets_and_clears_a_field_in_each_poll_does_not_fight():

@@ -12,7 +12,7 @@ from viewer.findings.draft import Draft, Kind, joint_proof
 from viewer.findings.evidence import end_after
 from viewer.findings.grouping import known, ranked
 from viewer.model.items import Rows
-from viewer.model.snapshot import Cost, End, Ending, Finding, Severity
+from viewer.model.snapshot import Case, Cost, End, Ending, Finding, Severity
 from viewer.model.timeline import Span
 from viewer.model.units import SECOND
 
@@ -21,6 +21,7 @@ _BLOCKS: Final = frozenset({Kind.UNRESOLVED_OWNER, Kind.WEBHOOK_DENIAL, Kind.STU
 _CAUSES: Final = {
     Kind.WEBHOOK_DENIAL: {Kind.OVERLOAD},
     Kind.STUCK_DELETION: _BLOCKS,
+    Kind.FIGHT: {Kind.FIGHT},
     Kind.CHURN: {Kind.FIGHT, Kind.CHURN},
     Kind.HOT_LOOP: {Kind.CHURN, Kind.FIGHT, Kind.FAN_OUT, Kind.STUCK_DELETION, Kind.OVERLOAD},
     Kind.FAN_OUT: {Kind.CHURN, Kind.FIGHT, Kind.HOT_LOOP},
@@ -33,7 +34,7 @@ _CAUSES: Final = {
     Kind.STARVATION: _LOAD | {Kind.THROTTLING, Kind.OVERLOAD},
 }
 _END_WITH_THEIR_CAUSE: Final = frozenset(
-    {Kind.CHURN, Kind.HOT_LOOP, Kind.FAN_OUT, Kind.NEEDLESS_WRITES, Kind.READ_STORM}
+    {Kind.FIGHT, Kind.CHURN, Kind.HOT_LOOP, Kind.FAN_OUT, Kind.NEEDLESS_WRITES, Kind.READ_STORM}
 )
 # What disrupts workloads or every client does most harm, then what holds one thing up. All else is wasted work.
 _HARM: Final[dict[str, int]] = {
@@ -126,7 +127,7 @@ def _gather(drafts: list[Draft]) -> list[_Storm]:
     storms: dict[tuple[object, ...], _Storm] = {}
     latent: dict[tuple[object, ...], _Storm] = {}  # one line of code causes all of a pattern, so they stay together
     involved: dict[_Party, list[tuple[Draft, _Storm]]] = defaultdict(list)
-    for draft in sorted(drafts, key=lambda each: (-each.severity, _CAUSAL_ORDER[each.kind], -weight_of(_cost(each)))):
+    for draft in sorted(drafts, key=_causes_first):
         pattern = (draft.kind, draft.severity, draft.pattern)
         if storm := _find_cause(draft, involved) or latent.get(pattern):
             storm.symptoms.append(draft)
@@ -143,18 +144,29 @@ def _gather(drafts: list[Draft]) -> list[_Storm]:
     return list(storms.values())
 
 
+def _causes_first(draft: Draft) -> tuple[int, int, bool, float]:
+    return -draft.severity, _CAUSAL_ORDER[draft.kind], draft.case == Case.ONE_NAME, -weight_of(_cost(draft))
+
+
 def _find_cause(symptom: Draft, involved: dict[_Party, list[tuple[Draft, _Storm]]]) -> _Storm | None:
     """The storm that, at that time, involved most of the objects that the symptom blames, or else its client."""
-    kinds = _CAUSES.get(symptom.kind, ())
     for sort, blamed in (("object", symptom.blamed), ("client", np.array(symptom.clients, np.int64))):
         votes: Counter[_Storm] = Counter()
-        for row, count in ranked(blamed) if kinds else ():
+        for row, count in ranked(blamed) if symptom.kind in _CAUSES else ():
             causes = involved.get((sort, row), ())
-            for storm in dict.fromkeys(s for cause, s in causes if cause.kind in kinds and _coincide(cause, symptom)):
+            for storm in dict.fromkeys(own for cause, own in causes if _explains(cause, symptom, sort)):
                 votes[storm] += count
         if best := [storm for storm, count in votes.most_common(1) if count >= thresholds.MOST * len(blamed)]:
             return best[0]
     return None
+
+
+def _explains(cause: Draft, symptom: Draft, shared: str) -> bool:
+    """`shared` is the sort of party that both involve."""
+    if cause.kind not in _CAUSES[symptom.kind] or not _coincide(cause, symptom):
+        return False
+    # A controller that copies a contested value to a dependent looks there like two writers of one name.
+    return symptom.kind != Kind.FIGHT or (shared == "object" and symptom.case == Case.ONE_NAME != cause.case)
 
 
 def _coincide(cause: Draft, symptom: Draft) -> bool:

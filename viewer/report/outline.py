@@ -459,9 +459,11 @@ def _earlier_entry(finding: EarlierFinding, number: int) -> Entry:
 
 
 def _group_entry(timeline: Timeline, group: list[Finding], period: Span) -> Entry:
-    by_kind: dict[str, list[Finding]] = defaultdict(list)
+    by_kind: dict[tuple[str, bool], list[Finding]] = defaultdict(list)
+    # An effect may be of its cause's kind, and is no repeat for that.
+    kindred = {each.id for alike in group[0].symptoms for each in alike if each.kind == group[0].kind}
     for finding in group:
-        by_kind[finding.kind].append(finding)
+        by_kind[finding.kind, finding.id in kindred].append(finding)
     head, *others = by_kind.values()
     named = {alike[0].id for alike in group[0].symptoms}  # as effects, in the details of the head
     others = [sorted(alike, key=lambda each: each.id not in named) for alike in others]
