@@ -209,6 +209,25 @@ static int32_t number_shape(Pool *shapes, const Line *line) {
     return commit(shapes);
 }
 
+// Most lines have the keys of the one before, and many of its values. To compare those is quicker than to number them.
+
+static bool is_same(Place one, Place one_end, Place other, Place other_end) {
+    return one_end - one == other_end - other && !memcmp(one, other, (size_t)(one_end - one));
+}
+
+static bool has_same_shape(const Line *line, const Line *before) {
+    if (line->syntax != before->syntax || line->count != before->count) return false;
+    for (const Member *own = line->members, *old = before->members; own < line->members + line->count; own++, old++)
+        if (!is_same(own->key, own->key_end, old->key, old->key_end)) return false;
+    return true;
+}
+
+static bool has_same_value(const Line *line, const Line *before, int place) {
+    const Member *own = &line->members[place], *old = &before->members[place];
+    return place < before->count && own->notation == old->notation &&
+           is_same(own->value, own->value_end, old->value, old->value_end);
+}
+
 // Gives nothing if some line begins as none of these syntaxes does.
 KERNEL(split_members) {
     Place data = octets(call, "data"), year = octets(call, "year");
@@ -217,16 +236,19 @@ KERNEL(split_members) {
     Pool shapes = new_pool(call), values = new_pool(call);
     int32_t *shape = NEW(call, int32_t, line_count), *value = NEW(call, int32_t, 0);
     int64_t *first = NEW(call, int64_t, line_count + 1);
-    Line line;
+    Line lines[2] = {0};
     for (int64_t row = 0; row < line_count; row++) {
         Place start = data + bounds[row], end = data + bounds[row + 1];
         while (end > start && (end[-1] == '\n' || end[-1] == '\r')) end--;
         if (start == end || !(is_digit(*start) || memchr("{IWEF", *start, 5))) return;
-        split(&line, start, end);
-        shape[row] = number_shape(&shapes, &line);
-        first[row + 1] = first[row] + line.count;
+        Line *line = &lines[row % 2], *before = &lines[1 - row % 2];
+        split(line, start, end);
+        shape[row] = has_same_shape(line, before) ? shape[row - 1] : number_shape(&shapes, line);
+        first[row + 1] = first[row] + line->count;
         RESERVE(call, value, first[row + 1]);
-        for (int i = 0; i < line.count; i++) value[first[row] + i] = number_value(&values, &line.members[i], year);
+        for (int i = 0; i < line->count; i++)
+            value[first[row] + i] = has_same_value(line, before, i) ? value[first[row - 1] + i]
+                                                                    : number_value(&values, &line->members[i], year);
     }
     GIVE(call, "shape", shape, line_count);
     GIVE(call, "first", first, line_count + 1);
