@@ -63,8 +63,10 @@ def stages_or_stretches(
     progress("Reading", 1)
     opened = open_stored(store, options)
     del store
+    if not isinstance(opened, Stretches):
+        return snapshots(opened, options, progress)
     release_free_memory()
-    return opened if isinstance(opened, Stretches) else snapshots(opened, options, progress)
+    return opened
 
 
 def finished(staged: Iterable[Snapshot]) -> Snapshot:
