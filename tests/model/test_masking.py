@@ -1,13 +1,14 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from viewer.model.masking import MASK, mask
+from viewer.model.masking import MASK, mask, names
 
 VALUE = "cGxhbnRlZDEyMw"
 SECRET = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "data": {"dsn": VALUE}}
@@ -239,3 +240,11 @@ def test_names_hashes_and_ids_stay_readable(text):
 @pytest.mark.parametrize("line", ['        "dsn": "cGxhbnRlZDEy",', "  dsn: cGxhbnRlZDEyMw=="])
 def test_a_line_of_a_secret_that_was_cut_off_is_hidden(line):
     assert "cGxh" not in mask(line)
+
+
+def test_the_quick_search_of_ascii_finds_every_name():
+    words = sorted(set(re.findall("[a-z]+", names._ANY_NAME.pattern)) | {"password", "passwd", "env["})
+    for gap in ("", "-", "_", " ", "."):
+        for first in words:
+            text = " ".join(f'"{first}{gap}{cased}"' for word in words for cased in (word, word.title()))
+            assert names._starts_of_names(text) == names._starts_of_names(f"{text} é")

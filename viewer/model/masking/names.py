@@ -63,6 +63,8 @@ _ABOUT_IT: Final = lazy_pattern(
     r"|length|url|description|format|pattern|optional|enabled|user|uid|status|reason|message|property)\Z|(?:At|Id|ID)\Z"
 )
 _ANY_NAME: Final = lazy_pattern(rf"(?i:(?=[_acehjlpstw])(?={_NAME}|api key|access key|credential|secret|env\[))")
+_STEMS: Final = ("pass", "pwd", "token", "cookie", "key", "secret", "credential", "env[")  # each such name has one
+_LONGEST_BEFORE_STEM: Final = len("encryption_")
 _YAML_KEY_START: Final = lazy_pattern(r"(?:\A|\n)[ +-]*+[\w.-]*+\Z")
 _LONGEST_YAML_KEY: Final = 120
 _LINE_END: Final = lazy_pattern(r"""[ \t]*+(?:[\r\n"]|\\+n|\Z)""")
@@ -74,7 +76,7 @@ _CLOSING_PUNCTUATION: Final = ",;)]}>"
 
 def find_named(text: str) -> Iterator[Stretch]:
     # Names are few, so the text is searched for them once, and each pattern is tried only there.
-    names = [found.start() for found in _ANY_NAME.finditer(text)]
+    names = _starts_of_names(text)
     yield from _in_prose(_matches(_IN_PROSE, text, names))
     yield from _in_holders(_matches(_HOLDER, text, names))
     for pattern in (_IN_HEADER_MAP, _IN_ELEMENT, _INVALID):
@@ -88,6 +90,18 @@ def find_named(text: str) -> Iterator[Stretch]:
             yield from _bare_value(found)
         elif not _opens_with_closing_quote(found):
             yield found.span(found.lastgroup or 0)
+
+
+def _starts_of_names(text: str) -> list[int]:
+    """Stems are far quicker to look for, but only in ASCII does a lower-case copy show them all, and in place."""
+    if not text.isascii():
+        return [found.start() for found in _ANY_NAME.finditer(text)]
+    lower, near = text.lower(), set[int]()
+    for stem in _STEMS:
+        place = -1
+        while (place := lower.find(stem, place + 1)) >= 0:
+            near.update(range(max(place - _LONGEST_BEFORE_STEM, 0), place + 1))
+    return [start for start in sorted(near) if _ANY_NAME.match(text, start)]
 
 
 def _matches(pattern: re.Pattern[str], text: str, starts: list[int]) -> Iterator[re.Match[str]]:
