@@ -171,6 +171,7 @@ class _Reader:
                 raise ValueError(name)
 
 
+@cache
 def _class_named(name: str) -> Any:
     """Raises TypeError or LookupError for all but a data class, a named tuple or an enum of the analysis."""
     module, _, own = _checked(name, str).partition(":")
