@@ -1,3 +1,4 @@
+import os
 import sys
 import time
 
@@ -32,6 +33,19 @@ def test_neither_printing_nor_an_unpicklable_message_spoils_the_pipe():
     with pytest.raises(LOST):
         child.receive()
     child.close()
+
+
+def tell_place(_, send):
+    send((os.getpgid(0), os.getsid(0)))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no sessions of this kind")
+def test_a_child_is_out_of_reach_of_ctrl_c_but_in_the_session_in_which_its_niceness_counts():
+    child = Child(tell_place)
+    group, session = child.receive()
+    child.close()
+    assert group != os.getpgid(0)
+    assert session == os.getsid(0)
 
 
 def test_killing_a_child_ends_its_busy_descendants():

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from viewer.model.arrays import TimeIndex, group_ids, join, last_marked, rank_in_group, sorted_order
+from viewer.model.arrays import TimeIndex, group_ids, join, last_marked, rank_in_group, renumbered, sorted_order
 
 ROWS = 3_000
 
@@ -50,6 +50,20 @@ def test_a_time_index_finds_places_also_beyond_its_groups_and_times(least, most)
     assert places.tolist() == [
         bisect_left(rows, pair) for pair in zip(asked_group.tolist(), asked_time.tolist(), strict=True)
     ]
+
+
+def test_a_time_index_finds_the_neighbouring_rows_of_the_same_group_only():
+    index = TimeIndex(np.array([1, 0, 1]), np.array([20, 10, 10]))
+    group, time = np.array([-1, 0, 0, 1, 1, 1, 2]), np.array([10, 10, 11, 10, 11, 21, 0])
+
+    assert index.last_before(group, time).tolist() == [-1, -1, 1, -1, 2, 0, -1]
+    assert index.first_from(group, time).tolist() == [-1, 1, -1, 2, 0, -1, -1]
+
+
+def test_codes_are_renumbered_as_they_come():
+    assert [each.tolist() for each in renumbered(np.array([4, 0, 4, 2]), 5)] == [[4, 0, 2], [0, 1, 0, 2]]
+    with pytest.raises(TypeError, match="codes"):
+        renumbered(np.array([5]), 5)
 
 
 @pytest.mark.parametrize("types", [(float, float), (float, int), (int, float)])
