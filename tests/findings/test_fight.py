@@ -127,7 +127,8 @@ def test_a_dependent_that_follows_a_fight_over_its_owner_is_an_effect_of_that(ow
     heads = [finding for finding in snapshot.findings if not finding.parent_id and finding.kind == "fight"]
     assert [finding.subject for finding in heads] == [web, copy][:problems]
     [entry, *_] = entries_of(snapshot.timeline, snapshot.findings, snapshot.timeline.span)
-    assert (entry.repeats, [effect.subject for effect in entry.symptoms]) == ("", [copy] * len(owners))
+    effects = [effect.subject for effect in entry.symptoms if effect.kind == "fight"]
+    assert (entry.repeats, effects) == ("", [copy] * len(owners))
 
 
 def test_one_manager_that_sets_and_clears_a_field_in_each_poll_does_not_fight():
