@@ -242,6 +242,15 @@ def test_a_line_of_a_secret_that_was_cut_off_is_hidden(line):
     assert "cGxh" not in mask(line)
 
 
+@pytest.mark.parametrize("escape", ["\x1b", "^[", ""], ids=ascii)
+@pytest.mark.parametrize("form", ["~[36mpassword~[0m={} ~[36muser~[0m=ana", 'token: ~[1;32m"{}"~[0m next'])
+@pytest.mark.parametrize("wrapping", ["JSON", "envelope"])
+def test_a_colour_code_between_a_name_and_its_value_hides_no_credential(escape, form, wrapping):
+    text = form.replace("~", escape)
+    assert "planted" not in mask(WRAPPINGS[wrapping]({"error": text.format("Zq7planted9x")}))
+    assert mask(text.format("Zq7planted9x")).endswith(text.partition("{}")[2][-4:])
+
+
 def test_the_quick_search_of_ascii_finds_every_name():
     words = sorted(set(re.findall("[a-z]+", names._ANY_NAME.pattern)) | {"password", "passwd", "env["})
     for gap in ("", "-", "_", " ", "."):

@@ -6,7 +6,7 @@ searched again, and what is found there is traced back. Every step is linear in 
 """
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from typing import Final
 
@@ -24,6 +24,7 @@ _ESCAPE: Final = re.compile(r"\\(?:u[0-9a-fA-F]{4}|.)", re.DOTALL)
 _WHITESPACE_ESCAPES: Final = {"n": "\n", "r": "\r", "t": "\t"}
 _JSON_IN_CSV: Final = re.compile(r'[{,]\s?""\w++"":')
 _DOUBLED_QUOTE: Final = re.compile('""')
+_COLOUR: Final = re.compile(r"(?:\x1b|\^\[|[␛\ufffd])?\[[\d;]{0,40}m")  # its escape character may be spelt out, or lost
 _DEEPEST_QUOTING: Final = 8  # an export of an envelope of an event with a last-applied annotation has 3
 
 
@@ -49,17 +50,33 @@ def _find(text: str, in_secret: bool, depth: int) -> Iterator[Stretch]:
     if depth > _DEEPEST_QUOTING:
         yield 0, len(text)
         return
-    hints = set(filter(text.lower().__contains__, _HINTS))
-    yield from find_secret_data(text, in_secret)
-    yield from find_shapes(text, hints)
-    if not hints.isdisjoint(NAME_HINTS):
-        yield from find_named(text)
+    yield from _find_as_written(text, in_secret)
+    if "\x1b" in text or "[0m" in text:
+        yield from _find_without_colours(text, in_secret)
     if not depth and _JSON_IN_CSV.search(text):
         yield from _find_unescaped(text, 0, _DOUBLED_QUOTE, in_secret, depth)
     elif "\\" in text:
         for string in _BETWEEN_QUOTES.finditer(text):
             if "\\" in string[0]:
                 yield from _find_unescaped(string[0], string.start(), _ESCAPE, in_secret, depth)
+
+
+def _find_as_written(text: str, in_secret: bool) -> Iterator[Stretch]:
+    hints = set(filter(text.lower().__contains__, _HINTS))
+    yield from find_secret_data(text, in_secret)
+    yield from find_shapes(text, hints)
+    if not hints.isdisjoint(NAME_HINTS):
+        yield from find_named(text)
+
+
+def _find_without_colours(text: str, in_secret: bool) -> Iterator[Stretch]:
+    """A logger that colours its keys puts a code between a name and its value, and JSON strings keep those."""
+    places, shifts = [], [0]
+    for code in _COLOUR.finditer(text):
+        places.append(code.start() - shifts[-1])
+        shifts.append(shifts[-1] + len(code[0]))
+    for start, end in _find_as_written(_COLOUR.sub("", text), in_secret):
+        yield start + shifts[bisect_right(places, start)], end + shifts[bisect_left(places, end)]
 
 
 def _find_unescaped(text: str, origin: int, escape: re.Pattern[str], in_secret: bool, depth: int) -> Iterator[Stretch]:
