@@ -131,6 +131,18 @@ def test_a_dependent_that_follows_a_fight_over_its_owner_is_an_effect_of_that(ow
     assert (entry.repeats, effects) == ("", [copy] * len(owners))
 
 
+def test_an_owner_that_goes_back_and_forth_is_no_effect_of_a_fight_over_its_dependent():
+    scene, web, copy = watching(), "Deployment shop/web", "ReplicaSet shop/r5d"
+    scene.request(0.4, "create", web, spec={"paused": 0})
+    scene.request(0.5, "create", copy, spec={"replicas": 1}, owners=[web])
+    for turn in range(40):
+        agent, replicas = (("gitops/v1", 2), ("scaler/v1", 5))[turn % 2]
+        scene.request(1 + turn / 8, "update", copy, spec={"replicas": replicas}, agent=agent)
+        scene.request(1.01 + turn / 8, "update", web, spec={"paused": 1 + turn % 2})
+    fights = [finding for finding in scene.snapshot().findings if finding.kind == "fight"]
+    assert [(finding.subject, finding.parent_id) for finding in fights] == [(copy, ""), (web, "")]
+
+
 def test_one_manager_that_sets_and_clears_a_field_in_each_poll_does_not_fight():
     scene = watching()
     take_turns(scene, size("idle"), size("busy"), rounds=15, every=30)

@@ -165,8 +165,11 @@ def _explains(cause: Draft, symptom: Draft, shared: str) -> bool:
     """`shared` is the sort of party that both involve."""
     if cause.kind not in _CAUSES[symptom.kind] or not _coincide(cause, symptom):
         return False
+    if symptom.kind != Kind.FIGHT:
+        return True
     # A controller that copies a contested value to a dependent looks there like two writers of one name.
-    return symptom.kind != Kind.FIGHT or (shared == "object" and symptom.case == Case.ONE_NAME != cause.case)
+    is_over_owner = shared == "object" and bool(np.isin(cause.blamed, symptom.proof.objects).any())
+    return is_over_owner and symptom.case == Case.ONE_NAME != cause.case
 
 
 def _coincide(cause: Draft, symptom: Draft) -> bool:
