@@ -66,6 +66,17 @@ def test_a_controller_takes_no_request_of_one_that_logs_nothing(line, controller
     assert set(senders(scene, lines, "secrets")) == {""}
 
 
+def test_a_replication_controller_keeps_its_requests_where_no_logger_names_it():
+    scene, lines = Scene(), []
+    for time in TIMES:
+        for kind, account, since in (("ReplicaSet", "replicaset", 0), ("ReplicationController", "replication", 0.3)):
+            lines.append(klog(time + since + 0.03, f'"Finished syncing" kind="{kind}" key="shop/web" duration="30ms"'))
+            sender = with_account(f"{account}-controller")
+            scene.request(time + since + 0.001, "update", f"{kind} shop/web", status={"at": time}, took=0.028, **sender)
+    assert set(senders(scene, lines, "replicasets")) == {"replicaset-controller"}
+    assert set(senders(scene, lines, "replicationcontrollers")) == {"replicationcontroller-controller"}
+
+
 def test_an_operator_with_a_controller_of_the_same_name_keeps_its_own_client():
     scene = Scene()
     for time in TIMES:

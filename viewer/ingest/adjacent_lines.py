@@ -28,9 +28,9 @@ def with_adjacent_subjects(logs: LogRecords) -> LogRecords:
 
 
 def with_replication_controllers(logs: LogRecords, rows: Rows, interner: Interner) -> LogRecords:
-    """Their errors are worded as those of ReplicaSets. Another line, an audit log or a watch may tell which it is."""
+    """Their lines are worded as those of ReplicaSets. A field, another line, an audit log or a watch may tell which."""
     kind, resource = interner.get("ReplicationController", NONE), interner.get("replicationcontrollers", NONE)
-    if (kind == NONE and resource == NONE) or "ReplicaSet" not in interner:
+    if (kind == NONE and resource == NONE) or "replicaset-controller" not in interner:
         return logs
     shown = (
         (logs, logs.kind == kind),
@@ -38,9 +38,9 @@ def with_replication_controllers(logs: LogRecords, rows: Rows, interner: Interne
         (rows.audit, rows.audit.resource == resource),
     )
     paths = np.concatenate([paired(table.namespace[mask], table.name[mask]) for table, mask in shown])
-    doubtful = (logs.kind == interner["ReplicaSet"]) & (logs.mark == Mark.ERROR) & (logs.reconcile_id == 0)
-    doubtful &= logs.controller == interner.get("replicaset-controller", NONE)
-    meant = doubtful & np.isin(paired(logs.namespace, logs.name), paths)
+    doubtful = (logs.kind == interner.get("ReplicaSet", NONE)) & (logs.mark == Mark.ERROR)
+    meant = (logs.kind == kind) | (doubtful & np.isin(paired(logs.namespace, logs.name), paths))
+    meant &= (logs.controller == interner["replicaset-controller"]) & (logs.reconcile_id == 0)
     return logs.updated(
         kind=np.where(meant, interner["ReplicationController"], logs.kind),
         controller=np.where(meant, interner["replicationcontroller-controller"], logs.controller),
