@@ -3,6 +3,7 @@ import pytest
 
 from tests.samples import clock_skew, sample, sample_texts
 from tests.scenes import Scene, at, seconds
+from viewer.infer.clocks import Aliases, _in_common
 from viewer.model.inputs import Cut, Options, Pasted
 from viewer.model.reconciles import ClockBasis
 from viewer.model.table import NONE
@@ -96,6 +97,12 @@ def test_of_aliases_that_fit_alike_a_process_takes_the_one_that_another_has():
     [alone] = load([each for each in inputs if "shop" not in each.name], cut).timeline.processes.clock_offset / SECOND
     assert abs(alone - skew) > 0.05
     assert load(inputs, cut).timeline.processes.clock_offset / SECOND == pytest.approx([skew, skew], abs=0.002)
+
+
+def test_two_aliases_of_one_process_do_not_confirm_each_other():
+    winners = Aliases.of(1, process=0, offset=500, error=12, share=1)
+    winners, aliases = _in_common(winners, Aliases.of(2, process=0, offset=[600, 620], error=12, share=[0.8, 0.7]))
+    assert (winners.offset.tolist(), aliases.offset.tolist()) == ([500], [600, 620])
 
 
 def test_a_handler_that_always_takes_as_long_is_no_clock_offset():

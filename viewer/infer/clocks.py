@@ -102,7 +102,9 @@ def _in_common(winners: Aliases, aliases: Aliases) -> tuple[Aliases, Aliases]:
     """
     every = Aliases.concat([winners, aliases])
     least, most = every.offset - every.error, every.offset + every.error
-    others = np.searchsorted(np.sort(least), most, "right") - np.searchsorted(np.sort(most), least) - 1
+    others = np.searchsorted(np.sort(least), most, "right") - np.searchsorted(np.sort(most), least)
+    row, own = join(every.process, every.process)  # a process's own offsets may overlap, and confirm nothing
+    others -= np.bincount(row[(least[own] <= most[row]) & (most[own] >= least[row])], minlength=len(every))
     is_common = 2 * others > len(winners) - 1
     every = every.take(is_common | ~np.isin(every.process, every.process[is_common]))
     every = every.take(sorted_order(-every.share))
