@@ -89,3 +89,23 @@ signal.signal(signal.{name}, signal.SIG_DFL)
 
     assert (status, int(out) > 0, err) == (-getattr(signal, name), True, "")
     assert list((tmp_path / "scratch").iterdir()) == []
+
+
+def test_a_later_signal_counts_if_the_first_came_in_a_finalizer(spawn):
+    prelude = """
+import signal
+from viewer import pipeline
+from viewer.cli import signals
+signals._TOGETHER_S = 0
+class Dropped:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+def build_timeline(recording):
+    Dropped()
+    print("dropped", flush=True)
+    signal.raise_signal(signal.SIGTERM)
+    print("ignored", flush=True)
+pipeline.build_timeline = build_timeline
+signal.signal(signal.SIGTERM, signal.SIG_DFL)
+"""
+    assert spawn("report", SAMPLE_LOGS / "stall", prelude=prelude)[:2] == (-signal.SIGTERM, "dropped\n")
