@@ -1,3 +1,5 @@
+import pytest
+
 from tests.findings.verdicts import ALL_LEVELS, RIVAL, alarms, at_levels, findings_of, one, scene_at, words
 from tests.scenes import Scene, conflict_on
 from viewer.model.snapshot import Severity
@@ -68,3 +70,16 @@ def test_already_exists_and_lost_elections_are_no_conflicts():
         )
         scene.request(number, "update", "Lease shop/leader", code=409)
     assert findings_of(scene) == ()
+
+
+@pytest.mark.parametrize(
+    ("url", "is_effect"), [("/api/v1/things?limit=500&resourceVersion=0", False), ("/api/v1/things/one", True)]
+)
+def test_throttling_is_its_effect_but_not_that_of_the_first_lists(url, is_effect):
+    scene, reason = Scene(), "client-side throttling, not priority and fairness"
+    contend(scene, rounds=8)
+    for time in (2, 2.5, 3, 3.5):
+        scene.line(
+            time, "Waited before sending request", delay="1.5s", reason=reason, verb="GET", URL=f"https://k{url}"
+        )
+    assert bool(one(findings_of(scene), "throttling").parent_id) == is_effect

@@ -87,6 +87,7 @@ def _from_waits(evidence: Evidence, episode: Array, lines: Array, held: Array, *
     clients = by_frequency(timeline.requests.client[held]) if len(held) >= thresholds.MOST * len(episode) else ()
     total, longest, pace = int(lengths.sum()), int(lengths.max()), _pace(waits.end[episode])
     sampled = bool(lengths.min() >= thresholds.THROTTLED_WAIT) and not pace
+    blamed = waits.object[episode] if share(waits.object[episode] != NONE) >= thresholds.NEARLY_ALL else at_work
     return Draft(
         kind=Kind.THROTTLING,
         severity=warning_if(warn and not starting),
@@ -96,9 +97,10 @@ def _from_waits(evidence: Evidence, episode: Array, lines: Array, held: Array, *
         facts=ThrottledWaits(span, process, clients, len(episode), total, longest, pace, sampled, starting, crowded),
         proof=proof_of(objects=waits.object[episode], requests=held, waits=episode, lines=lines),
         time_lost=total,
-        clients=clients[:1],
         pattern=(process,),
-        blamed=waits.object[episode] if share(waits.object[episode] != NONE) >= thresholds.NEARLY_ALL else at_work,
+        # No storm is the cause of discovery and first lists.
+        clients=() if starting else clients[:1],
+        blamed=blamed[:0] if starting else blamed,
     )
 
 
