@@ -136,3 +136,17 @@ def test_wakes_of_owners_are_only_probable_where_the_log_hides_reconciles():
 
     assert "rival woke 12 Kilns" in told(verbose=True)
     assert "rival probably woke 12 Kilns" in told(verbose=False)
+
+
+def test_one_write_that_is_credited_to_a_stranger_adds_no_owner_to_the_count():
+    scene, owners, secret = Scene(), [f"Kiln shop/k{number}" for number in range(10)], "Secret shop/fuel"
+    scene.start("kiln", workers=11, watches=["Kiln", "Secret"])
+    scene.request(0.5, "create", secret, user="ana")
+    for count, writer in enumerate(owners, 1):
+        scene.reconcile(count, writer, took=0.004)
+        scene.request(count + 0.001, "patch", secret, owners=owners[:count])
+        for woken in owners[:count]:
+            scene.reconcile(count + 0.0042, woken, took=0.0005)
+    scene.reconcile(12, "Kiln yard/k1", took=0.004)
+    scene.request(12.001, "patch", secret, owners=owners)
+    assert words(one(findings_of(scene), "fan-out")).startswith("10 Kilns each add an owner reference")

@@ -129,6 +129,9 @@ def _from_wakes(evidence: Evidence, wakes: Triggers, *, with_diffs: bool) -> Dra
     # Where the woken objects are the writers themselves, the cost grows with the square of their number.
     writers = reconciles.object[known(evidence.accepted.sender[evidence.accepted_for[source]])]
     mutual = share(np.isin(woken, writers)) >= thresholds.MOST
+    # One write that was credited to a stranger must not make that a peer.
+    namespaces = timeline.objects.namespace
+    alike = np.isin(kinds[writers], kinds[woken]) & np.isin(namespaces[writers], namespaces[woken])
     described = writes if mutual else writes[changes.effect[writes] != Effect.CREATED]
     idle = share(~np.isin(rows, changes.sender[made])) if exact and evidence.shows(Shows.REQUESTS) else 0
     harm = Case.SHARED_OBJECT if owned else Case.USUAL
@@ -148,7 +151,7 @@ def _from_wakes(evidence: Evidence, wakes: Triggers, *, with_diffs: bool) -> Dra
             reached=woken,
             changed=evidence.changed_fields(described, with_diffs=with_diffs and not mutual),
             reconciles=len(likely),
-            peers=np.union1d(woken, writers[np.isin(kinds[writers], kinds[woken])]) if mutual else None,
+            peers=np.union1d(woken, writers[alike]) if mutual else None,
             owned=owned,
             sure=sure and bool(timeline.controllers.verbose[controller]),  # to own an object is not to watch it
             backlog=backlog,
