@@ -5,6 +5,7 @@ import pytest
 from tests.scenes import Scene
 from viewer.model.arrays import lookup
 from viewer.model.inputs import Pasted
+from viewer.model.table import NONE
 from viewer.pipeline import load
 
 AGENT = "kube-controller-manager/v1.34.3 (linux/amd64) kubernetes/df11db1"
@@ -25,9 +26,13 @@ def klog(time, text):
     return f"I0304 10:15:{time:09.6f}       1 sync.go:88] {text}\n"
 
 
+def analysed(scene, lines):
+    return load([*scene.inputs(), Pasted("manager.log", "".join(sorted(lines)).encode())]).timeline
+
+
 def senders(scene, lines, resource):
     """The controllers that are credited with the requests for this resource; empty for none."""
-    timeline = load([*scene.inputs(), Pasted("manager.log", "".join(sorted(lines)).encode())]).timeline
+    timeline = analysed(scene, lines)
     sender = timeline.requests.sender[timeline.requests.resource == timeline.strings.find(resource)]
     return timeline.strings.texts(lookup(timeline.controllers.name, lookup(timeline.reconciles.controller, sender), 0))
 
@@ -87,3 +92,15 @@ def test_an_operator_with_a_controller_of_the_same_name_keeps_its_own_client():
     lines = [klog(time + 0.03, '"Finished syncing deployment" deployment="shop/web" duration="30ms"') for time in TIMES]
     found = [set(senders(scene, lines, resource)) for resource in ("secrets", "configmaps", "services")]
     assert found == [{"deployment"}, {"deployment-controller"}, {""}]
+
+
+@pytest.mark.parametrize(("kind", "wakes"), [("ReplicaSet", True), ("EndpointSlice", False)])
+def test_only_the_kinds_that_it_watches_wake_it_however_well_others_fit(kind, wakes):
+    scene = Scene(bodies=False)
+    for time in TIMES:
+        scene.request(time, "update", f"{kind} shop/web-5d", spec={"at": time}, **with_account("token-cleaner"))
+    lines = [
+        klog(time + 0.0125, '"Finished syncing deployment" deployment="shop/web" duration="10ms"') for time in TIMES
+    ]
+    triggers = analysed(scene, lines).triggers
+    assert len(set(triggers.reconcile[triggers.change != NONE])) == len(TIMES) * wakes

@@ -13,6 +13,7 @@ import numpy as np
 
 from viewer.infer import parameters as params
 from viewer.infer.evidence import Evidence, Operations, Weight, marked_lines, stored_at
+from viewer.infer.identities import built_in_watches
 from viewer.infer.relations import RelatedObjects, closest_links, relations_of
 from viewer.model.arrays import (
     TimeIndex,
@@ -348,9 +349,11 @@ def _watched_kinds(timeline: Timeline) -> tuple[Array, Array]:
     watched = np.zeros((len(timeline.controllers), len(kinds)), bool)
     # Only a controller seen to start has listed all of its watches.
     listed = np.isin(np.arange(len(watched)), timeline.watches.controller) & (timeline.controllers.workers != NONE)
-    for controller, kind in zip(
-        timeline.watches.controller, timeline.strings.texts(timeline.watches.kind), strict=True
-    ):
+    watches = list(zip(timeline.watches.controller, timeline.strings.texts(timeline.watches.kind), strict=True))
+    for controller, fixed in built_in_watches(timeline).items():
+        listed[controller] = True
+        watches += [(controller, kind) for kind in fixed]
+    for controller, kind in watches:
         listed[controller] &= bool(kind)
         for spelling in plurals(kind) if kind else ():
             watched[controller, columns[spelling]] = True

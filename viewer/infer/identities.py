@@ -33,6 +33,19 @@ _COMPONENTS: Final = {
     "kube-proxy": re.compile(r"kube-proxy"),
     "kube-apiserver": re.compile(r"kube-apiserver|system:apiserver|api-priority-and-fairness"),
 }
+_BUILT_IN_WATCHES: Final = {
+    "cronjob-controller": ("CronJob", "Job"),
+    "daemonset-controller": ("DaemonSet", "ControllerRevision", "Pod", "Node"),
+    # It hears of Pods only when the last one goes in a Recreate, which the status of their ReplicaSet shows as well.
+    "deployment-controller": ("Deployment", "ReplicaSet"),
+    "disruption-controller": ("PodDisruptionBudget", "Pod"),
+    "endpoints-controller": ("Service", "Pod", "Endpoints"),
+    "endpointslice-controller": ("Service", "Pod", "EndpointSlice", "Node"),
+    "job-controller": ("Job", "Pod"),
+    "replicaset-controller": ("ReplicaSet", "Pod"),
+    "replicationcontroller-controller": ("ReplicationController", "Pod"),
+    "statefulset-controller": ("StatefulSet", "Pod"),
+}
 _NO_COMPONENT: Final = ""
 _DIALECTS_OF_ANY_PROGRAM: Final = ("", "client-go", "conventions", LEARNED)
 _COMMON_WORDS: Final = frozenset({"controller", "manager", "operator", "system", "default", "main", "sa", "log", ""})
@@ -61,6 +74,16 @@ def find_identities(evidence: Evidence) -> Identities:
     possible &= by_user | ~by_user.any(axis=0)
     namesakes = _find_namesakes(timeline, logged == _CONTROLLER_MANAGER, component == _CONTROLLER_MANAGER)
     return Identities(named | (possible & same & (component != _NO_COMPONENT)), possible, namesakes)
+
+
+def built_in_watches(timeline: Timeline) -> dict[int, tuple[str, ...]]:
+    """For those of kube-controller-manager's controllers in which that is fixed, the kinds that wake them."""
+    names = timeline.strings.texts(timeline.controllers.name)
+    watches = {row: _BUILT_IN_WATCHES[name] for row, name in enumerate(names) if name in _BUILT_IN_WATCHES}
+    if not watches:
+        return {}
+    is_built_in = (_logged_components(timeline)[0] == _CONTROLLER_MANAGER)[timeline.controllers.process]
+    return {row: kinds for row, kinds in watches.items() if is_built_in[row]}
 
 
 def components_of_clients(timeline: Timeline) -> Array:
