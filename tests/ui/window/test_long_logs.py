@@ -26,6 +26,7 @@ from viewer.model.units import format_time
 from viewer.ui import loading
 from viewer.ui.loading import jobs
 from viewer.ui.loading.orders import Read
+from viewer.ui.loading.worker import Failed
 from viewer.ui.panes.graph import GraphView
 from viewer.ui.windows.export import ExportDialog, Order
 
@@ -219,3 +220,24 @@ def test_a_cache_folder_that_cannot_be_written_is_named(user, logs, tmp_path, mo
     user.settle()
 
     assert "Cannot write scratch files" in user.window.notice.label.text()
+
+
+@pytest.mark.parametrize("words", ["stopped before the findings", "nothing to save yet", "The disk is full"])
+def test_a_warning_about_one_load_goes_with_the_next(user, logs, words):
+    notice = user.window.notice
+    user.session.open(logs, SMALL)
+    user.settle()
+    user.state.show_snapshot(replace(user.state.snapshot, stage=Stage.LANES, findings=()))
+    user.session.reload()
+    user.session.cancel()
+    if "save" in words:
+        user.window.is_analysed("save")
+    elif "disk" in words:
+        user.session.failed.emit(Failed(words))
+    assert notice.isVisible()
+    assert words in notice.label.text()
+
+    user.session.reload()
+    user.settle()
+
+    assert not notice.isVisible()

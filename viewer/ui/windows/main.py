@@ -19,6 +19,7 @@ from viewer.model.units import counted, counted_reconciles, format_duration, to_
 from viewer.queries.operations import operations_of
 from viewer.ui.loading import Load
 from viewer.ui.loading.live import Feed
+from viewer.ui.loading.worker import Failed
 from viewer.ui.state.background import Latest
 from viewer.ui.state.session import Session
 from viewer.ui.widgets.controls import column, frame
@@ -176,8 +177,10 @@ class MainWindow(QMainWindow):
         """Says so if not. Without its findings, a report or a saved file would read as a clean bill of health."""
         if self.session.state.snapshot and self.session.state.snapshot.stage == Stage.FINDINGS:
             return True
-        advice = "Try again in a moment." if self.session.busy else "Finish it with File › Read again."
-        self.notice.warn(f"The analysis is not finished, so there is nothing to {verb} yet. {advice}")
+        was_busy = self.session.busy
+        advice = "Try again in a moment." if was_busy else "Finish it with File › Read again."
+        words = f"The analysis is not finished, so there is nothing to {verb} yet. {advice}"
+        self.notice.warn(words, holds=lambda: self.session.busy == was_busy)
         return False
 
     def say(self, words: str) -> None:
@@ -198,13 +201,19 @@ class MainWindow(QMainWindow):
         self.session.busy_changed.connect(self._turn_page)
         self.session.live.changed.connect(self._turn_page_if_empty)
         self.session.state.snapshot_changed.connect(self._turn_page)
+        self.session.busy_changed.connect(self.notice.review)
         self.session.busy_changed.connect(self._report_if_unfinished)
+        self.session.state.snapshot_changed.connect(self._review_notice_if_empty)
         self.session.opened.connect(self._report_opened)
-        self.session.failed.connect(self.notice.show_failure)
+        self.session.failed.connect(self._report_failure)
 
     def _turn_page_if_empty(self) -> None:
         if not self.session.state.snapshot:
             self._turn_page()
+
+    def _review_notice_if_empty(self) -> None:
+        if not self.session.state.snapshot:
+            self.notice.review()
 
     def _turn_page(self) -> None:
         session, snapshot = self.session, self.session.state.snapshot
@@ -249,10 +258,18 @@ class MainWindow(QMainWindow):
         elif asked and passed_over:
             self.notice.tell(f"{counted(len(passed_over), 'file')} held nothing to read. Evidence says which.")
 
+    def _report_failure(self, failure: Failed) -> None:
+        """The next load speaks for itself."""
+        self.notice.show_failure(failure, holds=lambda: not self.session.busy)
+
     def _report_if_unfinished(self) -> None:
-        session, snapshot = self.session, self.session.state.snapshot
-        if snapshot and snapshot.stage < Stage.FINDINGS and not session.busy:
-            self.notice.warn("The analysis stopped before the findings.", ("Read again", session.reload))
+        if self._has_stopped_early():
+            offer = ("Read again", self.session.reload)
+            self.notice.warn("The analysis stopped before the findings.", offer, self._has_stopped_early)
+
+    def _has_stopped_early(self) -> bool:
+        snapshot = self.session.state.snapshot
+        return snapshot is not None and snapshot.stage < Stage.FINDINGS and not self.session.busy
 
 
 def _totals(snapshot: Snapshot) -> str:

@@ -89,6 +89,7 @@ class Notice(QFrame):
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.label.setMinimumWidth(1)
         self._offer: Offer | None = None
+        self._holds: Callable[[], bool] | None = None
         self._offer_button = button("", self._take_offer, "link")
         self._expiry = QTimer(self, singleShot=True, interval=_NEWS_MS)
         self._expiry.timeout.connect(self.hide)
@@ -106,14 +107,19 @@ class Notice(QFrame):
         self._show(text, offer, "notice")
         self._expiry.stop()
 
-    def warn(self, text: str, offer: Offer | None = None) -> None:
-        """Stays until it is dismissed."""
+    def warn(self, text: str, offer: Offer | None = None, holds: Callable[[], bool] | None = None) -> None:
+        """Stays until it is dismissed, or until `review` finds that it no longer `holds`."""
         self._show(text, offer, "trouble")
+        self._holds = holds
         self._expiry.stop()
 
-    def show_failure(self, failure: Failed) -> None:
+    def review(self) -> None:
+        if self._holds and not self._holds():
+            self.hide()
+
+    def show_failure(self, failure: Failed, holds: Callable[[], bool] | None = None) -> None:
         offer = ("Show report", lambda: CrashDialog(failure.trace, self.window()).show())
-        self.warn(failure.sentence, offer if failure.trace else None)
+        self.warn(failure.sentence, offer if failure.trace else None, holds)
 
     def _show(self, text: str, offer: Offer | None, role: str) -> None:
         lines = [shortened(line, _LONGEST_LINE) for line in plain(text).splitlines()]
@@ -121,7 +127,7 @@ class Notice(QFrame):
             lines[_MOST_LINES - 1 :] = [f"… and {len(lines) - _MOST_LINES + 1:,} more."]
         self.label.setText("\n".join(lines))
         self.setAccessibleDescription(self.label.text())
-        self._offer = offer
+        self._offer, self._holds = offer, None
         self._offer_button.setText(menu_text(offer[0]) if offer else "")
         self._offer_button.setVisible(offer is not None)
         self.setProperty("role", role)
