@@ -17,7 +17,7 @@ _GROWTH_WORTH_JOINING: Final = 1.1  # each join goes through all stretches so fa
 
 def overview_of(stretches: Stretches) -> Overview:
     write_named(plan := stretches.folder / os.urandom(8).hex(), pickle.dumps(stretches))
-    return Overview(stretches.activity, stretches.spans, plan)
+    return Overview(stretches.activity, stretches.spans, plan, stretches.sources)
 
 
 def stretches_of(overview: Overview) -> Stretches:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from viewer.model.recording import Source
 from viewer.model.snapshot import Severity
 from viewer.model.timeline import Span
 
@@ -41,6 +42,7 @@ class Overview:
     activity: Activity
     stretches: tuple[Span, ...] = ()
     plan: Path | None = None  # the scratch file from which any process can open a stretch
+    sources: tuple[Source, ...] = ()  # with their records in the whole log
     headlines: tuple[Headline, ...] = ()  # the worst first
     surveyed: int = 0  # stretches that the headlines cover, from the first
     unfinished: Unfinished | None = None  # after its time, the activity lacks its records

@@ -241,3 +241,26 @@ def test_a_warning_about_one_load_goes_with_the_next(user, logs, words):
     user.settle()
 
     assert not notice.isVisible()
+
+
+def test_a_file_with_no_record_in_the_open_stretch_is_still_a_source(user, logs, tmp_path):
+    early = Scene()
+    early.request(2, "get", "ConfigMap shop/early", user="ana", auditID="early")
+    (extra := tmp_path / "extra.log").write_bytes(early.inputs()[-1].data)
+    user.session.open(logs[:1], SMALL)
+    user.settle()
+    user.session.open_stretch(2)
+    user.settle()
+
+    user.window.add([extra])
+    user.settle()
+
+    evidence = user.bench.evidence
+    assert len(user.state.snapshot.timeline.recording.sources) == 1
+    assert user.window.notice.label.text() == "Added extra.log to this timeline."
+    assert evidence.note.text().startswith("2 sources")
+    assert "none in this stretch" in user.reads(evidence.view).partition("extra.log")[2]
+
+    user.follow("remove", view=evidence.view)
+    user.settle()
+    assert user.session.read_inputs == [extra]

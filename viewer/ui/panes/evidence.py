@@ -51,7 +51,7 @@ class EvidencePane(Panel):
         page, snapshot = Document(), self._state.snapshot
         if snapshot:
             recording = snapshot.timeline.recording
-            self.note.setText(_headline(snapshot))
+            self.note.setText(_headline(snapshot, len(self._session.sources)))
             self._add_sources(page, recording)
             # The bounds of a stretch are no cut of the user's, and the bar above the panes tells of them.
             self._add_cut(page, self._session.options.cut if self._session.long_log.overview else recording.cut)
@@ -62,12 +62,13 @@ class EvidencePane(Panel):
         self.view.show_page(page, self.view.place if self._state.continued else 0)
 
     def _add_sources(self, page: Document, recording: Recording) -> None:
-        for row, source in enumerate(recording.sources[:_MOST_LISTED]):
-            self._add_source(page, row, source)
-        if rest := recording.sources[_MOST_LISTED:]:
+        sources = self._session.sources
+        for row, source in enumerate(sources[:_MOST_LISTED]):
+            self._add_source(page, row, source, is_elsewhere=row >= len(recording.sources))
+        if rest := sources[_MOST_LISTED:]:
             skipped_lines = page.link("all skipped lines", partial(self._show_skipped, NONE))
             page.line(dotted(muted(f"and {counted(len(rest), 'more source')}"), skipped_lines))
-        for warning in warnings_of(recording.sources)[:_MOST_LISTED]:
+        for warning in warnings_of(sources)[:_MOST_LISTED]:
             page.note(joined(toned("▲", "warning"), warning))
         for name in sorted(self._session.options.left_out):
             page.table([(muted(f"{name} is left out"), page.link("restore", partial(self._restore, name)))], "*>")
@@ -76,10 +77,13 @@ class EvidencePane(Panel):
             for passed_over in recording.passed_over[:_MOST_LISTED]:
                 page.line(muted(passed_over.sentence))
 
-    def _add_source(self, page: Document, row: int, source: Source) -> None:
+    def _add_source(self, page: Document, row: int, source: Source, *, is_elsewhere: bool) -> None:
         counts = {"also in another file": source.repeated, "outside the part read": source.cut}
         figures = [counted(source.records, "record"), *(f"{n:,} {words}" for words, n in counts.items() if n)]
         skipped = page.link(f"{source.skipped:,} skipped", partial(self._show_skipped, row)) if source.skipped else ""
+        if is_elsewhere:  # and so are its skipped lines
+            figures.insert(1, "none in this stretch")
+            skipped = f"{source.skipped:,} skipped" * bool(source.skipped)
         page.table([(source.name, page.link("remove", partial(self._remove, row)))], "*>", apart=row > 0)
         page.note(dotted(*map(unbroken, figures), skipped, ", ".join(source.formats)))
 
@@ -129,8 +133,7 @@ class EvidencePane(Panel):
         SkippedDialog(self._state.snapshot.timeline.recording, source, self).show()
 
     def _remove(self, row: int) -> None:
-        assert self._state.snapshot
-        sources, session = self._state.snapshot.timeline.recording.sources, self._session
+        sources, session = self._session.sources, self._session
         origin = session.inputs[sources[row].input]
         is_whole_input = sum(source.input == sources[row].input for source in sources) == 1
         inputs, options = session.wanted
@@ -146,12 +149,12 @@ class EvidencePane(Panel):
         self._session.read_again(inputs, replace(options, left_out=options.left_out - {name}))
 
 
-def _headline(snapshot: Snapshot) -> str:
+def _headline(snapshot: Snapshot, sources: int) -> str:
     """There is room for two things, and what is amiss comes first."""
     recording = snapshot.timeline.recording
     limits = counted(len(snapshot.limits), "caveat") if snapshot.limits else ""
     skipped = f"{counted(len(recording.skipped), 'line')} skipped" if len(recording.skipped) else ""
-    return ", ".join([each for each in (counted(len(recording.sources), "source"), limits, skipped) if each][-2:])
+    return ", ".join([each for each in (counted(sources, "source"), limits, skipped) if each][-2:])
 
 
 def _add_metrics(page: Document, timeline: Timeline) -> None:

@@ -13,6 +13,7 @@ from viewer.model.arrays import lookup
 from viewer.model.inputs import Input, Options
 from viewer.model.items import Item, ItemKind
 from viewer.model.overview import Activity, Overview
+from viewer.model.recording import Source
 from viewer.model.snapshot import Snapshot, Stage
 from viewer.model.table import NONE, Array
 from viewer.model.timeline import Timeline
@@ -166,10 +167,16 @@ class Session(QObject):
         return job.number if isinstance(job, OpenStretch) else self.long_log.number
 
     @property
+    def sources(self) -> tuple[Source, ...]:
+        """Those of the snapshot, and after them those of a long log that have no record in the open stretch."""
+        shown = self.state.snapshot.timeline.recording.sources if self.state.snapshot else ()
+        names, overview = {source.name for source in shown}, self.long_log.overview
+        return (*shown, *(each for each in (overview.sources if overview else ()) if each.name not in names))
+
+    @property
     def read_inputs(self) -> list[Input]:
         """The inputs that held records."""
-        sources = self.state.snapshot.timeline.recording.sources if self.state.snapshot else ()
-        numbers = {source.input for source in sources}
+        numbers = {source.input for source in self.sources}
         return [each for number, each in enumerate(self.inputs) if number in numbers]
 
     def open(self, inputs: Sequence[Input], options: Options | None = None) -> None:
