@@ -41,6 +41,7 @@ from viewer.report.wording import (
     OUTCOMES,
     WAITS,
     WINNERS,
+    brief_moment,
     by_whom,
     certainty,
     describe_event,
@@ -189,10 +190,10 @@ class Explanation(Document):
         return muted(self.moment(time))
 
     def moment(self, time: int, *, is_rough: bool = False) -> str:
-        """With its date, unless it and all the logs are of one day. The window's narrow columns leave that out."""
+        """With its date, unless it and all the logs are of one day. The window's narrow columns omit the year."""
         start, end = self.timeline.span
-        dated = not self.is_interactive and is_of_several_days(Span(min(start, time), max(end, time)))
-        return describe_moment(time, dated=dated, is_rough=is_rough)
+        dated = is_of_several_days(Span(min(start, time), max(end, time)))
+        return (brief_moment if self.is_interactive else describe_moment)(time, dated=dated, is_rough=is_rough)
 
     def verb_of(self, operation: int) -> str:
         """`patch status`, or without a request `status change`."""

@@ -16,7 +16,7 @@ from viewer.model.reconciles import LIKELY, SURE, Cause, Outcome
 from viewer.model.snapshot import Snapshot, Stage
 from viewer.model.table import NONE, Array
 from viewer.model.timeline import Span
-from viewer.model.units import counted, format_clock, format_duration
+from viewer.model.units import counted, format_duration
 from viewer.queries.chains import Step, best_triggers, chain_back, root_causes, set_off_by
 from viewer.queries.diffs import changed_fields, fields_in
 from viewer.queries.operations import gaps_over, reactions_of
@@ -124,7 +124,7 @@ def _explain_reconcile(page: Explanation, row: int) -> None:
     span += ", estimated" * (not (reconciles.start_logged[row] and reconciles.end_logged[row]))
     page.facts(
         ("Id", toned(page.strings[reconciles.id[row]], "fixed")),
-        ("When", spelled(dotted(format_clock(reconciles.start[row]), page.length_of(row)), span)),
+        ("When", spelled(dotted(page.moment(reconciles.start[row]), page.length_of(row)), span)),
         ("Outcome", badge(describe_outcome(timeline, row), _OUTCOME_TONES[reconciles.outcome[row]])),
         ("Controller", spelled(link, controller * (controller.lower() != page.kind_of(target).lower()))),
         ("See", page.record_link(reconciles.first_record[row])),
@@ -325,7 +325,7 @@ def _explain_operation(page: Explanation, row: int) -> None:
     resource = "/".join(filter(None, [strings[operations.namespace[row]], strings[operations.resource[row]]]))
     page.object_title(page.verb_of(row).capitalize(), operations.object[row], resource, describe_request(timeline, row))
     span = Span(int(operations.start[row]), int(operations.end[row]))
-    brief = dotted(format_clock(span.start), format_duration(span.length) * (span.length > 0))
+    brief = dotted(page.moment(span.start), format_duration(span.length) * (span.length > 0))
     sent_by = joined(page.reconcile_link(sender), sureness(operations.sender_confidence[row]), plainly_by="; ")
     hedge = "probably" * bool(operations.client_guessed[row])
     when = joined("about" * (not is_audited), spelled(brief, describe_span(span, dated=True)))

@@ -99,6 +99,11 @@ def describe_moment(time: int, *, dated: bool, is_rough: bool = False) -> str:
     return _day_of(time) * dated + (rough_clock if is_rough else format_clock)(time)
 
 
+def brief_moment(time: int, *, dated: bool, is_rough: bool = False) -> str:
+    """`03-04 10:00:01.200`, for a narrow column."""
+    return f"{to_datetime(time):%m-%d} " * dated + describe_moment(time, dated=False, is_rough=is_rough)
+
+
 def _day_of(time: int) -> str:
     return f"{to_datetime(time):%Y-%m-%d} "
 

@@ -3,7 +3,7 @@ import time
 import pytest
 
 from tests.scenes import ORIGIN, at
-from viewer.draw.lanes.ticks import Clock, ticks
+from viewer.draw.lanes.ticks import Clock, axis_title, ticks, time_on_clock
 from viewer.model.timeline import Span
 
 
@@ -42,3 +42,14 @@ def test_local_ticks_are_round_in_a_zone_with_an_odd_offset(monkeypatch):
     time.tzset()
 
     assert local == ["17:00", "18:00", "19:00"]
+
+
+@pytest.mark.parametrize(
+    ("days", "title", "hint"),
+    [(0, "0 = 10:15:00.000 UTC", "10:15:01.000 UTC"), (2, "0 = 03-04 10:15:00 UTC", "2026-03-04 10:15:01.000 UTC")],
+)
+def test_times_have_dates_where_the_logs_cover_several_days(days, title, hint):
+    period = Span(ORIGIN, at(days * 86_400 + 20))
+
+    assert axis_title(period, Clock.RELATIVE, ORIGIN, period) == title
+    assert time_on_clock(at(1), Clock.UTC, period) == hint

@@ -43,9 +43,8 @@ def paint_grid(draw: BatchPainter, scene: Scene) -> None:
 def paint_axis(draw: BatchPainter, scene: Scene) -> None:
     area, theme = scene.axis_area, scene.theme
     y = area.center().y()
-    draw.text(
-        axis_title(scene.view, scene.clock, scene.chart.action.start), 8, y, theme.muted, Type.SMALL, scene.left - 12
-    )
+    title = axis_title(scene.view, scene.clock, scene.chart.action.start, scene.chart.timeline.span)
+    draw.text(title, 8, y, theme.muted, Type.SMALL, scene.left - 12)
     pill = _range_pill(scene)
     for time, label in _ticks(scene):
         x = round(float(scene.x(time)))

@@ -14,7 +14,7 @@ from viewer.draw.lanes.scene import Scene
 from viewer.draw.lanes.selection import ArrowType
 from viewer.draw.lanes.shapes import BAR, BURSTS, ESTIMATES, LOOKS, Seen
 from viewer.draw.lanes.strips import counted_in, has_only_rate, rate_edges
-from viewer.draw.lanes.ticks import time_of_day
+from viewer.draw.lanes.ticks import time_on_clock
 from viewer.model.items import Item, ItemKind
 from viewer.model.legible import shortened
 from viewer.model.masking import mask
@@ -150,7 +150,7 @@ def hint_for(scene: Scene, seen: Seen, hit: Hit, x: float) -> str:
         case Part.PLOT if hit.lane != NONE and scene.chart.lane_kind[hit.lane] >= LaneKind.CONTROLLER:
             return _load_hint(scene, hit.lane, scene.time(x))
         case Part.AXIS | Part.RATES:
-            return time_of_day(scene.time(x), scene.clock) + _rates_hint(scene, scene.time(x)) * (
+            return _when(scene, scene.time(x)) + _rates_hint(scene, scene.time(x)) * (
                 hit.part is Part.RATES
             )
         case Part.CLOCK:
@@ -162,12 +162,16 @@ def hint_for(scene: Scene, seen: Seen, hit: Hit, x: float) -> str:
     return ""
 
 
+def _when(scene: Scene, time: int) -> str:
+    return time_on_clock(time, scene.clock, scene.chart.timeline.span)
+
+
 def _marker_time(scene: Scene, marker: int) -> str:
     timeline, operations = scene.chart.timeline, operations_of(scene.chart.timeline)
     edit = operations.of_change(timeline.markers.change[marker])
     if edit != NONE and operations.is_rough[edit]:
         return wording.describe_rough_time(timeline, edit)
-    return time_of_day(timeline.markers.time[marker], scene.clock)
+    return _when(scene, timeline.markers.time[marker])
 
 
 def lane_hint(scene: Scene, lane: int) -> str:
@@ -203,10 +207,11 @@ def mark_hint(scene: Scene, mark: int) -> str:
         ItemKind.OBJECT: _termination,
         ItemKind.EVENT: _event,
     }[item.kind]
-    when, length = time_of_day(marks.start[mark], scene.clock), marks.end[mark] - marks.start[mark]
+    when, length = _when(scene, marks.start[mark]), marks.end[mark] - marks.start[mark]
     when += f", for {format_duration(length)}" * bool(length) + " (estimated)" * bool(marks.estimated[mark])
     if item.kind is ItemKind.EVENT:
-        when = f"{wording.rough_clock(marks.start[mark])} UTC"
+        dated = wording.is_of_several_days(timeline.span)
+        when = f"{wording.describe_moment(marks.start[mark], dated=dated, is_rough=True)} UTC"
     elif item.kind is ItemKind.CHANGE and marks.estimated[mark]:
         when = wording.describe_rough_time(timeline, operations_of(timeline).of_change(item.row))
     elif item.kind is ItemKind.OBJECT and marks.start[mark] == timeline.span.start:
@@ -295,7 +300,7 @@ def _load_hint(scene: Scene, lane: int, time: int) -> str:
     else:
         edges = _slice_at(scene, time)
         figures = _rate_words(counted_in(scene, lane), int(load[0].ending(edges)[0]), edges)
-    return f"{title}\n{time_of_day(time, scene.clock)}\n{figures}"
+    return f"{title}\n{_when(scene, time)}\n{figures}"
 
 
 def _rates_hint(scene: Scene, time: int) -> str:

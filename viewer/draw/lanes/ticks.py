@@ -53,15 +53,24 @@ def ticks(view: Span, least_step: float, clock: Clock, origin: int) -> list[tupl
     return [(time, _absolute(time, step, clock)) for time in times]
 
 
-def axis_title(view: Span, clock: Clock, origin: int) -> str:
+def axis_title(view: Span, clock: Clock, origin: int, period: Span) -> str:
+    """There is room for the origin's day or for its milliseconds. `period` is that of the logs."""
+    if clock is Clock.RELATIVE and _needs_date(period, Clock.UTC):
+        return f"0 = {_on_clock(origin, Clock.UTC):%m-%d %H:%M:%S %Z}"
     if clock is Clock.RELATIVE:
-        return f"0 = {time_of_day(origin, Clock.UTC)}"
+        return f"0 = {time_on_clock(origin, Clock.UTC, period)}"
     return _on_clock(view.start, clock).strftime("%Y-%m-%d %Z")
 
 
-def time_of_day(time: int, clock: Clock) -> str:
+def time_on_clock(time: int, clock: Clock, period: Span) -> str:
+    """With its date, if the `period` of the logs has several."""
     moment = _on_clock(time, clock)
-    return f"{moment:%H:%M:%S}.{moment.microsecond // 1000:03} {moment:%Z}"
+    day = f"{moment:%Y-%m-%d} " * _needs_date(period, clock)
+    return f"{day}{moment:%H:%M:%S}.{moment.microsecond // 1000:03} {moment:%Z}"
+
+
+def _needs_date(period: Span, clock: Clock) -> bool:
+    return _on_clock(period.start, clock).date() != _on_clock(period.end, clock).date()
 
 
 def _on_clock(time: int, clock: Clock) -> datetime:

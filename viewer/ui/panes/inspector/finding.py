@@ -17,7 +17,7 @@ from viewer.report.explanation import (
 )
 from viewer.report.findings import advice_of, summary_of
 from viewer.report.outline import proof_records
-from viewer.report.wording import describe_span, kind_title
+from viewer.report.wording import describe_span, is_of_several_days, kind_title
 from viewer.ui.panes.finding_words import cost_words, sentences
 
 
@@ -29,7 +29,8 @@ def finding_page(sheet: Explanation, row: int) -> None:
     ending = "over here, but still going elsewhere" if finding.is_outlasted else ending
     sheet.line(badge(finding.severity.name.lower(), SEVERITY_TONES[finding.severity]), muted(ending))
     causes = [place for place, each in enumerate(findings) if finding.parent_id and each.id == finding.parent_id]
-    sheet.line(muted(stacked(cost_words(sheet.timeline, finding), describe_span(finding.span))))
+    when = describe_span(finding.span, dated=is_of_several_days(sheet.timeline.span))
+    sheet.line(muted(stacked(cost_words(sheet.timeline, finding), when)))
     add_findings(sheet, causes, "Listed under")
     is_subject = np.isin(proof.objects, parties_of(sheet.timeline, finding).subjects)
     sheet.listing(

@@ -14,7 +14,7 @@ from viewer.model.recording import Sighting
 from viewer.model.snapshot import Stage
 from viewer.model.table import NONE, Array
 from viewer.model.timeline import Marker
-from viewer.model.units import MILLISECOND, counted, format_clock, format_duration
+from viewer.model.units import MILLISECOND, counted, format_duration
 from viewer.queries.diffs import field_history
 from viewer.queries.operations import operation_in, watched_objects
 from viewer.queries.responses import unanswered_changes
@@ -37,7 +37,7 @@ from viewer.report.explanation import (
 )
 from viewer.report.why import explain
 from viewer.report.why_not import add_unanswered
-from viewer.report.wording import WAITS, WINNERS, by_whom, describe_gap, describe_gap_loss, rough_clock
+from viewer.report.wording import WAITS, WINNERS, by_whom, describe_gap, describe_gap_loss
 
 _MARKERS: Final[dict[int, str]] = {
     Marker.STARTED: "Start",
@@ -116,7 +116,7 @@ def conflict_page(page: Explanation, row: int) -> None:
     target, request = conflicts.object[row], conflicts.request[row]
     winner = page.operations.of_change(conflicts.winner_change[row])
     page.object_title("Conflict", target, page.strings[conflicts.resource[row]])
-    page.line(badge("409 stale version", "conflict"), muted(f"at {format_clock(conflicts.time[row])}"))
+    page.line(badge("409 stale version", "conflict"), muted(f"at {page.moment(conflicts.time[row])}"))
     page.section("Who lost")
     loser = page.reconcile_link(conflicts.reconcile[row], with_kind=True)
     page.line(joined(page.request_link(request), page.sender_words(request)) if request != NONE else loser)
@@ -144,9 +144,9 @@ def wait_page(page: Explanation, row: int) -> None:
     due = waits.due[row]
     setter = {Wait.THROTTLED: "Held up", Wait.QUEUED: "After"}.get(kind, "Set by")
     page.facts(
-        ("From", format_clock(waits.start[row])),
+        ("From", page.moment(waits.start[row])),
         (setter, page.reconcile_link(waits.reconcile[row])),
-        ("Due", "" if due == NONE else f"{format_clock(due)}, after {format_duration(due - waits.start[row])}"),
+        ("Due", "" if due == NONE else f"{page.moment(due)}, after {format_duration(due - waits.start[row])}"),
         ("Ended by", "nothing before the log ends" if waits.pending[row] else page.reconcile_link(waits.next[row])),
     )
     if waits.overtaken[row]:
@@ -192,13 +192,13 @@ def record_page(page: Explanation, record: int) -> None:
     page.title("Raw record", recording.place(record))
     for line in np.flatnonzero(recording.logs.record == record)[:1]:
         page.facts(
-            ("Time", f"{format_clock(timeline.lines.time[line])} UTC"),
+            ("Time", f"{page.moment(timeline.lines.time[line])} UTC"),
             ("Part of", page.reconcile_link(timeline.lines.reconcile[line], with_kind=True)),
         )
     if (operation := operation_in(timeline, record)) != NONE:
         time = np.append(recording.audit.time[recording.audit.record == record], page.operations.start[operation])[0]
-        worded = rough_clock if page.operations.is_rough[operation] else format_clock
-        page.facts(("Time", f"{worded(time)} UTC"), ("Part of", page.request_link(operation)))
+        when = page.moment(time, is_rough=page.operations.is_rough[operation])
+        page.facts(("Time", f"{when} UTC"), ("Part of", page.request_link(operation)))
     _add_watch_facts(page, record)
     page.whole_record(record)
 
@@ -211,7 +211,7 @@ def _add_watch_facts(page: Explanation, record: int) -> None:
     for row in np.flatnonzero(timeline.events.record == record)[:1]:
         page.facts(("Event", page.link(event_badge(page, row), Item(ItemKind.EVENT, int(row)))))
     for row in np.flatnonzero(notes.record == record)[:1]:
-        page.facts(("Time", f"{format_clock(notes.time[row])} UTC"), ("From", "the recorder, about its own watches"))
+        page.facts(("Time", f"{page.moment(notes.time[row])} UTC"), ("From", "the recorder, about its own watches"))
     for row in np.flatnonzero(timeline.gaps.record == record)[:1]:
         page.line(badge("gap", "warning"), describe_gap(timeline, row))
         page.line(muted(describe_gap_loss(timeline, row)))
@@ -229,8 +229,8 @@ def event_page(page: Explanation, row: int) -> None:
     has_recurred = events.count[row] > 1 and events.first[row] != NONE
     in_all = events.count[events.series == events.series[row]].max()
     page.facts(
-        ("First", f"{rough_clock(events.first[row])} UTC" if has_recurred else ""),
-        ("Latest" if has_recurred else "When", f"{rough_clock(events.time[row])} UTC"),
+        ("First", f"{page.moment(events.first[row], is_rough=True)} UTC" if has_recurred else ""),
+        ("Latest" if has_recurred else "When", f"{page.moment(events.time[row], is_rough=True)} UTC"),
         ("Count", f"{events.count[row]:,} by then, {in_all:,} in the end" if in_all > events.count[row] else ""),
         ("Reporter", strings[events.reporter[row]]),
         ("See", page.record_link(events.record[row])),
@@ -246,5 +246,5 @@ def marker_page(page: Explanation, row: int) -> None:
         explain(page, Item(ItemKind.CHANGE, int(markers.change[row])))
         return
     page.title(_MARKERS[markers.kind[row]], page.strings[markers.label[row]])
-    page.line(muted(f"at {format_clock(markers.time[row])}"))
+    page.line(muted(f"at {page.moment(markers.time[row])}"))
     page.raw_lines("Raw line", markers.record[row : row + 1])

@@ -94,7 +94,7 @@ class LogSheets(Sheets):
             return np.argsort(np.lexsort((entries.record, entries.source)))
 
         first = [
-            time_column("Time (UTC)", entries.time, entries.is_rough),
+            time_column("Time (UTC)", entries.time, self.timeline.span, entries.is_rough),
             Column(
                 "File",
                 lambda row: recording.place(entries.record[row]),

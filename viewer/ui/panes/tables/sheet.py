@@ -11,10 +11,10 @@ from viewer.model.arrays import distinct_rows, lookup
 from viewer.model.items import Item, Rows
 from viewer.model.strings import Strings
 from viewer.model.table import NONE, Array
-from viewer.model.timeline import Timeline
-from viewer.model.units import format_clock, format_duration, format_time
+from viewer.model.timeline import Span, Timeline
+from viewer.model.units import format_duration, format_time
 from viewer.report.excerpt import Excerpt
-from viewer.report.wording import rough_clock
+from viewer.report.wording import brief_moment, is_of_several_days
 
 
 class Style(Enum):
@@ -77,16 +77,20 @@ def nothing_here(excerpt: Excerpt, plural: str) -> str:
     return f"No {plural} in this time range" if excerpt.span else f"No {plural} in these logs"
 
 
-def time_column(title: str, times: Array, is_rough: Array | None = None) -> Column:
-    def worded(words: Callable[[int], str]) -> Callable[[int], str]:
-        def text(row: int) -> str:
-            if times[row] == NONE:
-                return ""
-            return rough_clock(times[row]) if is_rough is not None and is_rough[row] else words(times[row])
+def time_column(title: str, times: Array, period: Span, is_rough: Array | None = None) -> Column:
+    """With dates, if the `period` of the logs has several."""
+    dated = is_of_several_days(period)
 
-        return text
+    def rough(row: int) -> bool:
+        return is_rough is not None and bool(is_rough[row])
 
-    return Column(title, worded(format_clock), lambda: times, 11, tip=worded(format_time), tone=lambda _: "muted")
+    def text(row: int) -> str:
+        return "" if times[row] == NONE else brief_moment(times[row], dated=dated, is_rough=rough(row))
+
+    def tip(row: int) -> str:
+        return text(row) if times[row] == NONE or rough(row) else format_time(times[row])
+
+    return Column(title, text, lambda: times, 17 if dated else 11, tip=tip, tone=lambda _: "muted")
 
 
 def count_column(title: str, counts: Array, tone: str = "text") -> Column:

@@ -63,7 +63,7 @@ class ConflictSheets(Sheets):
         timeline, conflicts = self.timeline, self.timeline.conflicts
         winner = operations_of(timeline).of_changes(conflicts.winner_change)
         return [
-            time_column("Time (UTC)", conflicts.time),
+            time_column("Time (UTC)", conflicts.time, timeline.span),
             object_column(timeline, conflicts.object),
             kind_column(timeline, conflicts.object, conflicts.resource),
             self._party("Loser", conflicts.reconcile, conflicts.request, is_known=True),
@@ -136,8 +136,8 @@ class ErrorSheets(Sheets):
             Column(
                 "From", origin, lambda: alphabetical(strings, firsts.who), 17, Style.WRAPPED, tone=lambda _: "muted"
             ),
-            time_column("First (UTC)", groups.first),
-            time_column("Last (UTC)", groups.last),
+            time_column("First (UTC)", groups.first, self.timeline.span),
+            time_column("Last (UTC)", groups.last, self.timeline.span),
         ]
         unseen = _unseen(self.timeline, "errors") * (not len(groups))
         return Sheet(
