@@ -1,11 +1,13 @@
 import io
 import json
+import re
 import sys
 from functools import partial
 
 import pytest
 
 import viewer
+from tests.long_logs.test_stretches import with_noise
 from tests.samples import SAMPLE_LOGS, sample_texts
 from tests.scenes import Scene
 from viewer import scratch
@@ -104,6 +106,27 @@ def test_why_says_which_stretch_it_answers_from(call):
     assert "Storefront shop/checkout" in out
     assert "from the stretch that has most on it" in err
     assert call("why", "shop/nothing", STALL).status == 2
+
+
+def test_why_counts_over_the_time_that_it_names_and_calls_that_a_part(call, tmp_path):
+    scene = with_noise(Scene(), 200)
+    scene.request(1, "create", "Kiln shop/k1", user="ana", spec={"heat": 0})
+    for step in range(40):
+        scene.request(100 + step * 2, "patch", "Kiln shop/k2", user="ana", spec={"heat": step})
+    scene.request(150, "get", "Kiln shop/k1", user="bo")
+    (tmp_path / "audit.log").write_bytes(scene.inputs()[-1].data)
+
+    _, out, err = call("why", "client/ana", "audit.log")
+
+    paragraph = out.partition("To send to its team")[2]
+    named, counted = (re.findall(r"\d\d:\d\d:\d\d\.\d+", text) for text in (err, paragraph))
+    assert named[0] <= counted[0] < counted[1] <= named[1]
+    assert "These figures cover only a part of the logs." in paragraph
+
+
+def test_why_not_does_not_speak_for_the_other_stretches(call):
+    for command in ("why", "why-not"):
+        assert "these logs" not in call(command, "shop/checkout", STALL).out.lower()
 
 
 def test_why_takes_an_id_that_counts_the_reconciles_of_a_key(call, tmp_path):

@@ -67,15 +67,17 @@ def _answer(tell: "Callable[[Page, Snapshot, str], None]", what: str, paths: Seq
 
 def _stretch_with(what: str, stretches: "Stretches") -> "Snapshot":
     from viewer.long_logs.naming import stretch_naming
+    from viewer.model.timeline import Span
     from viewer.pipeline import finished, stretch_snapshots
     from viewer.report.wording import describe_span
 
     with ProgressLine() as progress:
         number = stretch_naming(stretches, what)
         snapshot = finished(stretch_snapshots(stretches, stretches.open(number, progress), progress))
-    span = describe_span(stretches.spans[number], dated=True)
+    cut, whole = snapshot.timeline.recording.cut, stretches.activity.span
+    covered = Span(max(cut.since or 0, whole.start), min(cut.until or whole.end, whole.end))
     complain(
-        f"The logs are too large to hold. This is from the stretch that has most on it, {span}; "
-        "choose another time with --since and --until."
+        f"The logs are too large to hold. This is from the stretch that has most on it, with its margins: "
+        f"{describe_span(covered, dated=True)}. Choose another time with --since and --until."
     )
     return snapshot

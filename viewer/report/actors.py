@@ -26,7 +26,7 @@ from viewer.report.explanation import Explanation, Highlight, add_findings
 from viewer.report.findings import advice_of, headline_of
 from viewer.report.findings.stories.phrases import pace_of
 from viewer.report.why_not import add_unanswered, name_change_type
-from viewer.report.wording import FAILURES, MANAGER_NOTE, describe_span, name_action
+from viewer.report.wording import FAILURES, MANAGER_NOTE, describe_span, is_partial, logs_show, name_action, name_logs
 
 _LONGEST_MESSAGE: Final = 200
 _MOST_TOLD: Final = 3  # sorts of request, and findings, in the paragraph for a client's team
@@ -70,7 +70,9 @@ def _clients_named(timeline: Timeline, name: str) -> list[int]:
 
 def explain_client(page: Explanation, client: int) -> None:
     timeline, clients, operations = page.timeline, page.timeline.clients, page.operations
-    rows = operations.in_time_order(np.flatnonzero(operations.client == client))
+    # What was carried into a stretch from before it is a small sample, which would thin out the rates.
+    is_within = np.maximum(operations.start, operations.end) >= (timeline.recording.cut.since or 0)
+    rows = operations.in_time_order(np.flatnonzero((operations.client == client) & is_within))
     is_manager, label = bool(clients.manager_only[client]), timeline.client_label(client)
     page.title("Field manager" if is_manager else "Client", label)
     span = _span_of(page, rows)
@@ -214,7 +216,7 @@ def _add_woken(page: Explanation, rows: Array) -> int:
     if not len(woken) and page.operations.is_write[rows].any() and page.snapshot.stage >= Stage.CAUSES:
         page.section(name)
         unknown = "Unknown: none of these logs is a controller's."
-        page.line(muted("No reconcile that these logs show." if len(timeline.controllers) else unknown))
+        page.line(muted(f"No reconcile that {logs_show(timeline)}." if len(timeline.controllers) else unknown))
     return len(woken)
 
 
@@ -238,6 +240,8 @@ def _paragraph(page: Explanation, client: int, rows: Array, sorts: list[Array], 
         parts.append(f"{counted(idle, 'write')} changed nothing.")
     if woken:
         parts.append(f"Its writes likely woke {counted(woken, 'reconcile')}.")
+    if is_partial(timeline):
+        parts.append("These figures cover only a part of the logs.")
     grave = [each for place in findings if (each := page.snapshot.findings[place]).severity > Severity.INFO]
     grave = ([each for each in grave if not each.parent_id] or grave)[:_MOST_TOLD]
     parts += [f"It has a part in this: {headline_of(timeline, each)}. {advice_of(timeline, each)}" for each in grave]
@@ -291,7 +295,8 @@ def _add_watches(page: Explanation, controller: int) -> None:
     rules = rules.take(is_near | ((rules.fired > RARELY * rules.seen) & (rules.fired >= FEWEST_FOR_A_RULE)))
     if not len(rules):
         lack = "Nothing can be learned without changes. A recording or an audit log shows those."
-        lack = "No change in these logs concerns it." if timeline.coverage.includes(Shows.CHANGES) else lack
+        if timeline.coverage.includes(Shows.CHANGES):
+            lack = f"No change in {name_logs(timeline)} concerns it."
         page.line(muted(lack if page.snapshot.stage >= Stage.CAUSES else "The causes are not worked out yet."))
         return
 

@@ -53,7 +53,9 @@ from viewer.report.wording import (
     describe_request,
     describe_rough_time,
     describe_span,
+    logs_show,
     name_action,
+    name_logs,
 )
 
 _OUTCOME_TONES: Final[dict[int, Tone]] = {
@@ -165,7 +167,7 @@ def _add_triggers(page: Explanation, reconcile: int) -> None:
         for trigger in rows[shown].tolist():
             cause, write = triggers.cause[trigger], page.operations.of_change(triggers.change[trigger])
             if cause == Cause.UNKNOWN:
-                page.line(muted("Unknown cause: nothing in these logs explains it."))
+                page.line(muted(f"Unknown cause: nothing in {name_logs(page.timeline)} explains it."))
                 continue
             lead = timeline.reconciles.start[reconcile] - triggers.time[trigger]
             is_timed = triggers.time[trigger] != NONE and (write == NONE or not page.operations.is_rough[write])
@@ -309,7 +311,8 @@ def _add_effects(page: Explanation, item: Item) -> None:
     elif len(writes) and item.kind is not ItemKind.RECONCILE:
         page.line(f"In all, {counted(len(far.reconciles), 'reconcile')} and {counted(len(writes), 'write')} followed.")
     elif not len(near.reconciles):
-        page.line(muted(_NOT_YET if page.snapshot.stage < Stage.CAUSES else "Nothing that these logs show."))
+        nothing = f"Nothing that {logs_show(page.timeline)}."
+        page.line(muted(_NOT_YET if page.snapshot.stage < Stage.CAUSES else nothing))
     firsts = near.triggers[np.unique(triggers.reconcile[near.triggers], return_index=True)[1]]
     with page.some("What it set off", len(firsts)) as shown:
         page.table(map(cells, firsts[shown].tolist()), "*>")
@@ -334,7 +337,7 @@ def _explain_operation(page: Explanation, row: int) -> None:
         ("When", describe_rough_time(timeline, row) if operations.is_rough[row] else when),
         ("Result", _result(page, row)),
         ("Client" if is_audited else "Writer", spelled(joined(hedge, page.writer_link(row)), page.client_of(row))),
-        ("Sender", muted("no reconcile that these logs show") if sender == NONE else sent_by),
+        ("Sender", muted(f"no reconcile that {logs_show(timeline)}") if sender == NONE else sent_by),
         ("See", page.record_link(operations.record[row])),
     )
     if not is_audited:
@@ -409,7 +412,7 @@ def _explain_object(page: Explanation, row: int) -> None:
     writes = operations.in_time_order(np.flatnonzero((operations.object == row) & operations.is_write))
     page.title(page.kind_of(row) or "Object", spelled(timeline.object_path(row), timeline.object_label(row)))
     page.facts(
-        ("Ran", _outcomes(page, own) if settling else muted("These logs show no reconcile of it.")),
+        ("Ran", _outcomes(page, own) if settling else muted(f"{logs_show(timeline).capitalize()} no reconcile of it.")),
         ("When", describe_span(settling.span, dated=True) if settling else ""),
         ("Last", spelled(page.reconcile_link(own[-1]), page.short_id(own[-1])) if settling else ""),
         ("Written", counted(len(writes), "time") if len(writes) else ""),

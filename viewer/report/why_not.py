@@ -25,7 +25,7 @@ from viewer.report.document import Rich, joined, muted, spelled, stacked, toned
 from viewer.report.explanation import Explanation
 from viewer.report.naming import NotFoundError, find_items
 from viewer.report.page import Page
-from viewer.report.wording import describe_request
+from viewer.report.wording import describe_request, logs_show, name_logs
 
 QUESTION: Final = "Why did it not reconcile?"
 _PARTS: Final = {
@@ -46,7 +46,7 @@ _REASONS: Final[dict[int, str]] = {
     Reason.BEFORE_THE_CUT: "This part of the logs cannot tell: the change is from before it, and only the object's "
     "state was kept.",
     Reason.NOT_WATCHED: "It probably does not watch {kind}: its start-up lines name only {watched}.",
-    Reason.PREDICATE: "Probably a predicate{or_unwatched}: {share} in these logs woke this controller.",
+    Reason.PREDICATE: "Probably a predicate{or_unwatched}: {share} in {logs} woke this controller.",
     Reason.MERGED: "It ran soon after for another cause, and a work queue merges what comes for one key. So nothing "
     "was missed, though the logs cannot tell whether this would have woken it.",
     Reason.MAYBE_NO_CHANGE: "The logs cannot tell: without its body, the write may have changed nothing, and that "
@@ -131,7 +131,7 @@ def add_why_not_object(page: Explanation, subject: int) -> None:
         return
     page.section(QUESTION)
     if not groups:
-        unchanged = "These logs show no change to it, or to anything that it owns."
+        unchanged = f"{logs_show(timeline).capitalize()} no change to it, or to anything that it owns."
         unchanged = unchanged if timeline.coverage.includes(Shows.CHANGES) else _NO_CHANGES
         page.line(muted(_nobody(page, subject) if len(around) else unchanged))
     with page.some(QUESTION, len(groups), few=page.room(2)) as shown:
@@ -211,7 +211,9 @@ def _explain(page: Explanation, alike: Responses) -> str:
     share = f"{f'about {fired:,}' if fired else 'none'} of the {seen:,} {noun}" if seen > 1 else "no other such change"
     watched = list(dict.fromkeys(timeline.strings.texts(watches.kind[watches.controller == controller])))
     or_unwatched = ", or no watch on this kind" * bool(alike.relation[0] != Relation.OWN_OBJECT and kind not in watched)
-    words = _REASONS[reason].format(or_unwatched=or_unwatched, kind=kind, watched=listed(watched), share=share)
+    words = _REASONS[reason].format(
+        or_unwatched=or_unwatched, kind=kind, watched=listed(watched), share=share, logs=name_logs(timeline)
+    )
     if reason == Reason.PREDICATE and changes.effect[change] == Effect.UNKNOWN:
         words += " Without bodies, they may also have changed nothing."
     if reason == Reason.PREDICATE and not timeline.controllers.verbose[controller]:
@@ -222,7 +224,7 @@ def _explain(page: Explanation, alike: Responses) -> str:
 def _next_run(page: Explanation, one: Responses) -> Rich:
     timeline, reconcile = page.timeline, int(one.reconcile[0])
     if reconcile == NONE:
-        return muted("These logs show no later reconcile of it.")
+        return muted(f"{logs_show(timeline).capitalize()} no later reconcile of it.")
     delay = max(0, int(timeline.reconciles.start[reconcile] - timeline.changes.latest[one.change[0]]))
     later = muted(f"{format_duration(delay)} later" if delay else "at once")
     return joined(
@@ -238,7 +240,7 @@ def _nobody(page: Explanation, subject: int) -> str:
     if not len(page.timeline.controllers):
         return "The logs cannot tell, as none of them is a controller's."
     mapped = (lookup(page.timeline.changes.object, page.timeline.triggers.change) == subject) & (subject != NONE)
-    words = f"No controller in these logs reconciles {kind} or an owner of this one."
+    words = f"No controller in {name_logs(page.timeline)} reconciles {kind} or an owner of this one."
     if mapped.any() and not page.is_interactive:
         return f"{words} Some of its changes may have woken other objects; 'stormscope why' lists those."
     return f"{words} Only a mapping function could pass the change on, and that shows only when it does."

@@ -6,6 +6,7 @@ Where a function takes an operation, the row of a request will do: see `Operatio
 from collections.abc import Sequence
 from typing import Final
 
+from viewer.model.inputs import Cut
 from viewer.model.legible import listed
 from viewer.model.masking import mask
 from viewer.model.objects import Effect, Failure
@@ -76,6 +77,21 @@ _CHANGES: Final[dict[int, str]] = {
 
 def describe_stretch(spans: Sequence[Span], number: int) -> str:
     return f"stretch {number + 1:,} of the {len(spans):,} in these logs, {describe_span(spans[number], dated=True)}"
+
+
+def is_partial(timeline: Timeline) -> bool:
+    """Whether the logs hold more: it is of a stretch, of the user's cut, or of the newest lines."""
+    return timeline.recording.continues or timeline.recording.cut != Cut()
+
+
+def name_logs(timeline: Timeline) -> str:
+    """What a count or a "none" holds for."""
+    return "this part of the logs" if is_partial(timeline) else "these logs"
+
+
+def logs_show(timeline: Timeline) -> str:
+    """`name_logs` with its verb."""
+    return f"{name_logs(timeline)} show{'s' * is_partial(timeline)}"
 
 
 def describe_span(span: Span, *, dated: bool = False) -> str:

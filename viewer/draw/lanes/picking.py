@@ -150,9 +150,7 @@ def hint_for(scene: Scene, seen: Seen, hit: Hit, x: float) -> str:
         case Part.PLOT if hit.lane != NONE and scene.chart.lane_kind[hit.lane] >= LaneKind.CONTROLLER:
             return _load_hint(scene, hit.lane, scene.time(x))
         case Part.AXIS | Part.RATES:
-            return _when(scene, scene.time(x)) + _rates_hint(scene, scene.time(x)) * (
-                hit.part is Part.RATES
-            )
+            return _when(scene, scene.time(x)) + _rates_hint(scene, scene.time(x)) * (hit.part is Part.RATES)
         case Part.CLOCK:
             return "Click for relative, UTC or local time"
         case Part.LEGEND:

@@ -14,7 +14,7 @@ from viewer.model.table import NONE, Array
 from viewer.model.timeline import Span, Timeline
 from viewer.model.units import format_duration, format_time
 from viewer.report.excerpt import Excerpt
-from viewer.report.wording import brief_moment, is_of_several_days
+from viewer.report.wording import brief_moment, is_of_several_days, name_logs
 
 
 class Style(Enum):
@@ -74,7 +74,7 @@ class Sheets:
 def nothing_here(excerpt: Excerpt, plural: str) -> str:
     if excerpt.shown is not None:
         return f"No {plural} match the filter" + " in this time range" * (excerpt.span is not None)
-    return f"No {plural} in this time range" if excerpt.span else f"No {plural} in these logs"
+    return f"No {plural} in this time range" if excerpt.span else f"No {plural} in {name_logs(excerpt.timeline)}"
 
 
 def time_column(title: str, times: Array, period: Span, is_rough: Array | None = None) -> Column:

@@ -17,7 +17,14 @@ from viewer.queries.operations import operations_of
 from viewer.queries.tallies import Errors, ErrorTally, Origin, Talkers, TalkerTally
 from viewer.queries.writers import writer_names
 from viewer.report.excerpt import Excerpt
-from viewer.report.wording import MANAGER_NOTE, describe_loss, describe_reconcile, describe_request, name_client
+from viewer.report.wording import (
+    MANAGER_NOTE,
+    describe_loss,
+    describe_reconcile,
+    describe_request,
+    name_client,
+    name_logs,
+)
 from viewer.ui.panes.tables.sheet import (
     Column,
     Sheet,
@@ -53,7 +60,9 @@ class ConflictSheets(Sheets):
             self._columns,
             rows,
             f"{len(rows):,} of {counted(total, 'conflict')}" if total or not unseen else "",
-            nothing_here(excerpt, "conflicts") if total else unseen or "No write lost a conflict in these logs",
+            nothing_here(excerpt, "conflicts")
+            if total
+            else unseen or f"No write lost a conflict in {name_logs(self.timeline)}",
             lambda row: Item(ItemKind.CONFLICT, row),
             self._related,
         )
