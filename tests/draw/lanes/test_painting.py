@@ -3,7 +3,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPointF
+from PySide6.QtCore import QPointF, QRect
 from PySide6.QtGui import QImage, QPainter
 
 from tests.lanes import lane_of, middle_of, painted, reconcile_at, scene_of, storm, storm_logs, where
@@ -13,6 +13,7 @@ from viewer.draw.lanes.marks import Look
 from viewer.draw.lanes.painter import BatchPainter, Type, fitted
 from viewer.draw.lanes.picking import hint_for, hit_at
 from viewer.draw.lanes.shapes import LOOKS, Placed, Seen, Shapes
+from viewer.draw.lanes.strips import paint_loads
 from viewer.draw.theme import LIGHT, mixed
 from viewer.model.items import Item, ItemKind
 from viewer.model.reconciles import Waits
@@ -154,3 +155,23 @@ def test_a_client_has_a_track_of_its_request_rate():
     words = hint(scene, QPointF(scene.x(at(2.05)), scene.y(scene.layout.height - 9)))
 
     assert words[-1] == "5 requests in 100 ms: 50/s"
+
+
+def test_the_provisional_shade_fades_the_marks_and_not_the_words():
+    logs = Scene()
+    for step in range(300):
+        logs.request(1 + step / 30, "patch", "Kiln shop/k1", user="ana", spec={"heat": step})
+    scene = scene_of(logs.snapshot().timeline, (0, 12))
+    plain, shaded = (painted(replace(scene, provisional=span))[0] for span in (None, scene.view))
+    scrap = plain.copy()
+    with QPainter(scrap) as painter:
+        keys = paint_loads(BatchPainter(painter, LIGHT), scene)
+    lanes = np.s_[int(scene.plot.top()) + 20 : int(scene.plot.bottom()), scene.left :]
+
+    before, after = (where(each, LIGHT.write)[lanes].sum() for each in (plain, shaded))
+    assert after < before
+    for key in keys:
+        corner = QRect(int(key.area.right()) - 60, int(key.area.top()) - 10, 60, 9)
+        assert not where(plain.copy(corner), LIGHT.canvas).all()
+        assert plain.copy(corner) == shaded.copy(corner)
+    assert keys

@@ -28,7 +28,7 @@ from viewer.draw.lanes.painter import BatchPainter, Glyph, Layers, Type, pill_ar
 from viewer.draw.lanes.scene import LEGEND_ROW, Scene
 from viewer.draw.lanes.selection import ArrowType, Links
 from viewer.draw.lanes.shapes import BAR, THINNEST, Placed, Seen, Shapes, colour_of, gap_fill, paint_legend
-from viewer.draw.lanes.strips import paint_loads, paint_overview, paint_rates
+from viewer.draw.lanes.strips import paint_key, paint_loads, paint_overview, paint_rates
 from viewer.draw.theme import Theme, mixed
 from viewer.model.arrays import mask_of, run_starts
 from viewer.model.table import NONE, Array
@@ -271,17 +271,20 @@ def paint_scene(painter: QPainter, scene: Scene, layers: Layers | None = None) -
             paint_marker_lines(draw, scene)
             paint_hits_on_lanes(draw, scene, behind=True)
             looks, estimates = _paint_squeezed(draw, scene) if scene.squeezed else _paint_marks(draw, scene)
-            if heat and not scene.squeezed:
-                paint_peaks(draw, scene, heat)
             paint_hits_on_lanes(draw, scene, behind=False)
-            loads = paint_loads(draw, scene)
+            keys = paint_loads(draw, scene)
         paint_labels(draw, scene, layers)
         looks |= gaps | paint_headers(draw, scene)
         with draw.clipped(scene.plot):
             paint_provisional(draw, scene)
+            with draw.clipped(_below_top_header(scene)):  # words lie above the shade
+                if heat and not scene.squeezed:
+                    paint_peaks(draw, scene, heat)
+                for key in keys:
+                    paint_key(draw, key)
             _paint_outlines(draw, scene)
             note = _paint_arrows(draw, scene)
-        if not looks and not loads:
+        if not looks and not keys:
             _paint_hint(draw, scene)
     paint_axis(draw, scene)
     if scene.overview:
@@ -296,6 +299,13 @@ def paint_scene(painter: QPainter, scene: Scene, layers: Layers | None = None) -
     footer = QRectF(0, scene.plot.bottom(), scene.width, scene.legend_rows * LEGEND_ROW)
     layers.paint(draw, seen, footer, lambda draw: paint_legend(draw, scene, seen))
     return seen
+
+
+def _below_top_header(scene: Scene) -> QRectF:
+    """The plot but for the header under which lanes scroll away."""
+    plot = scene.plot
+    feet = [top + scene.header_height for _, top in scene.headers if top <= plot.top() and not scene.squeezed]
+    return plot.adjusted(0, max([plot.top(), *feet]) - plot.top(), 0, 0)
 
 
 def _paint_marks(draw: BatchPainter, scene: Scene) -> tuple[set[Look], bool]:

@@ -1,6 +1,6 @@
 """Histograms over time: the overview, collapsed groups, and the load of controllers and clients."""
 
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QRectF
@@ -31,6 +31,13 @@ _RATE_TONES: Final = {
     Counted.ERRORS: "error",
     Counted.WARNINGS: "warning",
 }
+
+
+class Key(NamedTuple):
+    """The legend of one lane."""
+
+    area: QRectF  # of the load below it
+    entries: list[tuple[str, str]]  # colours and words
 
 
 def rate_edges(scene: Scene) -> Array:
@@ -109,17 +116,18 @@ def paint_overview(draw: BatchPainter, scene: Scene, layers: Layers) -> None:
     draw.rects(theme.accent, edges - 1, area.center().y() - 5, edges + 2, area.center().y() + 5)
 
 
-def paint_loads(draw: BatchPainter, scene: Scene) -> bool:
-    """Whether there were any."""
+def paint_loads(draw: BatchPainter, scene: Scene) -> list[Key]:
+    """Gives the key of each, for `paint_key`."""
     lanes = scene.layout.lanes
     rows = scene.rows[scene.chart.lane_kind[lanes.lane[scene.rows]] >= LaneKind.CONTROLLER]
     rows = rows[lanes.height[rows] * scene.stretch >= 1.7 * _KEY_HEIGHT]
+    keys = []
     for row in rows.tolist():
         top, foot = scene.y(lanes.top[row]) + _KEY_HEIGHT, scene.y(lanes.top[row] + lanes.height[row]) - 1
         area, lane = QRectF(scene.left, top, scene.plot.width(), foot - top), int(lanes.lane[row])
         paint = _paint_rate if has_only_rate(scene, lane) else _paint_workers
-        _paint_key(draw, area, paint(draw, scene, lane, area))
-    return bool(len(rows))
+        keys.append(Key(area, paint(draw, scene, lane, area)))
+    return keys
 
 
 def _paint_workers(draw: BatchPainter, scene: Scene, lane: int, area: QRectF) -> list[tuple[str, str]]:
@@ -211,9 +219,9 @@ def _paint_columns(draw: BatchPainter, fill: Fill, x: Array, foot: float, height
     draw.rects(fill, x[:-1][some], foot - np.ceil(heights[some]), x[1:][some] - gap, foot)
 
 
-def _paint_key(draw: BatchPainter, area: QRectF, words: list[tuple[str, str]]) -> None:
-    x, y = area.right(), area.top() - _KEY_HEIGHT / 2
-    for colour, text in reversed(words):
+def paint_key(draw: BatchPainter, key: Key) -> None:
+    x, y = key.area.right(), key.area.top() - _KEY_HEIGHT / 2
+    for colour, text in reversed(key.entries):
         width = width_of(text, Type.CAPTION) + 17
         x -= width
         draw.fill(draw.theme.canvas, QRectF(x, y - 5, width + 1, 11))
