@@ -192,7 +192,9 @@ def _unread(overview: Overview) -> Span | None:
 
 
 def _clocks(span: Span) -> str:
-    return f"{to_datetime(span.start):%Y-%m-%d %H:%M:%S} to {to_datetime(span.end):%H:%M:%S} UTC"
+    start, end = map(to_datetime, span)
+    last_day = f"{end:%Y-%m-%d} " * (start.date() != end.date())
+    return f"{start:%Y-%m-%d %H:%M:%S} to {last_day}{end:%H:%M:%S} UTC"
 
 
 def _line(headline: Headline) -> str:
