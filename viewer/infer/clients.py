@@ -42,8 +42,8 @@ from viewer.model.units import MILLISECOND, SECOND
 
 
 def with_clients(evidence: Evidence, identities: Identities) -> Evidence:
-    """Fills `Clients.process`, and the `client_shares`, `acts_as` and `namesakes` of the evidence."""
-    evidence = replace(evidence, namesakes=identities.namesakes)
+    """Fills `Clients.process`, and all of the evidence that rests on who is who."""
+    evidence = replace(evidence, namesakes=identities.namesakes, built_in_watches=identities.built_in_watches)
     timeline, operations = evidence.timeline, evidence.operations
     rows = np.flatnonzero(operations.creditable & (operations.client != NONE))
     shares = np.zeros(identities.possible.shape)

@@ -13,7 +13,6 @@ import numpy as np
 
 from viewer.infer import parameters as params
 from viewer.infer.evidence import Evidence, Operations, Weight, marked_lines, stored_at
-from viewer.infer.identities import built_in_watches
 from viewer.infer.relations import RelatedObjects, closest_links, relations_of
 from viewer.model.arrays import (
     TimeIndex,
@@ -189,7 +188,7 @@ class _Search:
         order = np.argsort(active, kind="stable")
         self.keys, self.active_key, self.active = distinct_rows(key), key[order], active[order]
         self.writes = np.flatnonzero(self.timeline.changes.object != NONE)
-        self.watched, self.unwatched = _watched_kinds(self.timeline)
+        self.watched, self.unwatched = _watched_kinds(evidence)
         self.kind = group_ids(self.timeline.objects.kind)[0]
 
     def candidates(self, sent: Operations, sender: Array) -> Candidates:
@@ -341,8 +340,9 @@ class _Search:
         return table[self.key_controller[keys], lookup(self.kind, objects, 0)]
 
 
-def _watched_kinds(timeline: Timeline) -> tuple[Array, Array]:
+def _watched_kinds(evidence: Evidence) -> tuple[Array, Array]:
     """By controller and kind: surely watched, and surely not."""
+    timeline = evidence.timeline
     kinds, columns = timeline.strings.texts(np.unique(timeline.objects.kind)), defaultdict(list)
     for column, kind in enumerate(kinds):
         columns[kind.lower()].append(column)
@@ -350,7 +350,7 @@ def _watched_kinds(timeline: Timeline) -> tuple[Array, Array]:
     # Only a controller seen to start has listed all of its watches.
     listed = np.isin(np.arange(len(watched)), timeline.watches.controller) & (timeline.controllers.workers != NONE)
     watches = list(zip(timeline.watches.controller, timeline.strings.texts(timeline.watches.kind), strict=True))
-    for controller, fixed in built_in_watches(timeline).items():
+    for controller, fixed in evidence.built_in_watches.items():
         listed[controller] = True
         watches += [(controller, kind) for kind in fixed]
     for controller, kind in watches:

@@ -101,6 +101,7 @@ class Evidence:
     # By [process, client], once known. Unlike `Clients.process`, it shows each process that shares a field manager.
     acts_as: Array = field(default_factory=no_rows)
     namesakes: Namesakes = field(default_factory=lambda: Namesakes(no_rows(), no_rows()))  # once known
+    built_in_watches: dict[int, tuple[str, ...]] = field(default_factory=dict)  # kinds by controller, once known
 
     @cached_property
     def key(self) -> Array:

@@ -55,6 +55,7 @@ class Identities(NamedTuple):
     named: Array  # by [process, client]
     possible: Array  # likewise; what is named is also possible
     namesakes: Namesakes
+    built_in_watches: dict[int, tuple[str, ...]]
 
 
 def find_identities(evidence: Evidence) -> Identities:
@@ -72,18 +73,18 @@ def find_identities(evidence: Evidence) -> Identities:
     siblings = _alike(by_user, clients.user) | _alike(by_user, clients.agent)
     possible &= clients.manager_only | siblings | ~by_user.any(axis=1, keepdims=True)
     possible &= by_user | ~by_user.any(axis=0)
-    namesakes = _find_namesakes(timeline, logged == _CONTROLLER_MANAGER, component == _CONTROLLER_MANAGER)
-    return Identities(named | (possible & same & (component != _NO_COMPONENT)), possible, namesakes)
+    named |= possible & same & (component != _NO_COMPONENT)
+    is_built_in = (logged == _CONTROLLER_MANAGER)[timeline.controllers.process]
+    namesakes = _find_namesakes(timeline, is_built_in, component == _CONTROLLER_MANAGER)
+    return Identities(named, possible, namesakes, _built_in_watches(timeline, is_built_in))
 
 
-def built_in_watches(timeline: Timeline) -> dict[int, tuple[str, ...]]:
+def _built_in_watches(timeline: Timeline, is_built_in: Array) -> dict[int, tuple[str, ...]]:
     """For those of kube-controller-manager's controllers in which that is fixed, the kinds that wake them."""
     names = timeline.strings.texts(timeline.controllers.name)
-    watches = {row: _BUILT_IN_WATCHES[name] for row, name in enumerate(names) if name in _BUILT_IN_WATCHES}
-    if not watches:
-        return {}
-    is_built_in = (_logged_components(timeline)[0] == _CONTROLLER_MANAGER)[timeline.controllers.process]
-    return {row: kinds for row, kinds in watches.items() if is_built_in[row]}
+    return {
+        row: _BUILT_IN_WATCHES[name] for row, name in enumerate(names) if is_built_in[row] and name in _BUILT_IN_WATCHES
+    }
 
 
 def components_of_clients(timeline: Timeline) -> Array:
@@ -117,15 +118,15 @@ def _logged_components(timeline: Timeline) -> tuple[Array, Array]:
     return logged, ~is_known & (logged == _NO_COMPONENT)
 
 
-def _find_namesakes(timeline: Timeline, is_manager: Array, is_managers_client: Array) -> Namesakes:
-    """The masks say which processes and which clients are kube-controller-manager."""
+def _find_namesakes(timeline: Timeline, is_built_in: Array, is_managers_client: Array) -> Namesakes:
+    """The masks say which controllers and which clients are kube-controller-manager's."""
     strings, controllers, clients = timeline.strings, timeline.controllers, timeline.clients
     # Without a service account for each controller, the end of the agent has its name.
     users, agents = strings.texts(clients.user), strings.texts(clients.agent)
     accounts = [user if ":serviceaccount:" in user else agent for user, agent in zip(users, agents, strict=True)]
     of_client = np.where(is_managers_client, np.array(list(map(_bare_name, accounts)), str), "")
     of_controller = np.array(list(map(_bare_name, strings.texts(controllers.name))), str)
-    of_controller = np.where(is_manager[controllers.process], of_controller, "")
+    of_controller = np.where(is_built_in, of_controller, "")
     shared = np.setdiff1d(np.intersect1d(of_controller, of_client), [""])
     numbers = (np.where(np.isin(own, shared), np.searchsorted(shared, own), NONE) for own in (of_controller, of_client))
     return Namesakes(*numbers)
