@@ -114,7 +114,7 @@ def _covering(drafts: list[Draft]) -> Draft:
     return replace(
         drafts[0],
         counted=_counted(drafts[0]),
-        span=Span(min(draft.span.start for draft in drafts), max(draft.span.end for draft in drafts)),
+        span=Span.covering(draft.span for draft in drafts),
         ongoing=any(draft.ongoing for draft in drafts),
         proof=joint_proof([draft.proof for draft in drafts]),
         unaudited=known(np.concatenate([draft.unaudited for draft in drafts])),
@@ -231,7 +231,7 @@ def _alone(storm: _Storm, near: list[Draft]) -> Draft:
     """The head, for as long as it or a symptom on its own objects lasts."""
     head, repeats = storm.head, set(storm.repeats)
     own = [head, *(draft for draft in near if draft not in repeats and draft.severity == head.severity)]
-    span = Span(min(draft.span.start for draft in own), max(draft.span.end for draft in own))
+    span = Span.covering(draft.span for draft in own)
     return _with_ending(replace(head, span=span, ongoing=any(draft.ongoing for draft in own)), head)
 
 

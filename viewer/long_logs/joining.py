@@ -149,7 +149,7 @@ def _storm(keys: list[Key], by_key: dict[Key, list[Occurrence]], causes: dict[Ke
     severity = max(_severity(teller, ongoing, cost, own.span), *(each.severity for each in (own, *findings.values())))
     folded = sorted(findings.values(), key=lambda each: each.rank)
     repeats = [each for each in folded if each.teller.key not in causes]
-    span = _covering([own.span, *(each.span for each in repeats)])
+    span = Span.covering(each.span for each in (own, *repeats))
     unknown = _unknown([each for key in instances for each in by_key[key]], counted)
     return Storm(
         Joined(teller, own.subjects, own.stretches, severity, span, ongoing, cost, unknown),
@@ -171,7 +171,7 @@ def _joined(occurrences: Sequence[Occurrence]) -> Joined:
     """As within a stretch, milder episodes are left out."""
     worst = max(occurrences, key=_gravity)
     grave = [each for each in occurrences if each.severity >= min(worst.severity, Severity.WARNING)]
-    span, ongoing, cost = _covering([each.span for each in grave]), any(each.ongoing for each in grave), _total(grave)
+    span, ongoing, cost = Span.covering(each.span for each in grave), any(each.ongoing for each in grave), _total(grave)
     teller = max(grave, key=lambda each: (_view(each, span), _gravity(each)))
     subjects, stretches = frozenset(each.subject for each in occurrences), len({each.stretch for each in grave})
     severity = _severity(teller, ongoing, cost, span)
@@ -182,10 +182,6 @@ def _unknown(instances: Sequence[Occurrence], counted: Sequence[Occurrence]) -> 
     """The parts of a cost that no stretch can show; and the requests, if those of some instance are incomplete."""
     unknown = frozenset.intersection(*(each.unknown for each in counted))
     return unknown | {"requests"} if any(each.lacks_requests for each in instances) else unknown
-
-
-def _covering(spans: Sequence[Span]) -> Span:
-    return Span(min(each.start for each in spans), max(each.end for each in spans))
 
 
 def _view(occurrence: Occurrence, span: Span) -> tuple[bool, bool]:

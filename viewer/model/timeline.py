@@ -1,5 +1,6 @@
 """Everything that happened, on one clock."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -34,6 +35,12 @@ class Span(NamedTuple):
     @property
     def length(self) -> int:
         return self.end - self.start
+
+    @staticmethod
+    def covering(spans: "Iterable[Span]") -> "Span":
+        """From the earliest start to the latest end. There must be one at least."""
+        starts, ends = zip(*spans, strict=True)
+        return Span(min(starts), max(ends))
 
 
 class Marker(IntEnum):

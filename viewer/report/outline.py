@@ -478,7 +478,7 @@ def describe_when(span: Span, repeats: int, period: Span) -> str:
 def _entry(timeline: Timeline, alike: list[Finding], symptoms: list[Entry], period: Span) -> Entry:
     finding, repeats = alike[0], listed([mask(repeat.subject) for repeat in alike[1:]])
     details = details_of(timeline, finding)
-    starts, ends = zip(*(each.span for each in (finding, *finding.repeats)), strict=True)
+    span = Span.covering(each.span for each in (finding, *finding.repeats))
     return Entry(
         id=finding.id,
         kind=finding.kind,
@@ -488,7 +488,7 @@ def _entry(timeline: Timeline, alike: list[Finding], symptoms: list[Entry], peri
         headline=headline_of(timeline, finding),
         details=details,
         advice=advice_of(timeline, finding),
-        when=describe_when(Span(min(starts), max(ends)), len(finding.repeats), period),
+        when=describe_when(span, len(finding.repeats), period),
         cost=", ".join(cost_parts(timeline, finding)),
         repeats="" if f"{repeats}." in details else repeats,
         proofs=[

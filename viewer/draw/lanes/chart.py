@@ -230,4 +230,4 @@ class Chart:
         if not len(self.marks):
             return logged
         drawn = Span(int(self.marks.start.min()), int(self.marks.end.max()))
-        return Span(min(logged.start, drawn.start), max(logged.end, drawn.end)) if logged.end else drawn
+        return Span.covering((logged, drawn)) if logged.end else drawn

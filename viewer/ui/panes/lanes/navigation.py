@@ -180,7 +180,7 @@ class Navigator(QObject):
 
     def _limits(self, scene: Scene) -> Span:
         whole, other = scene.chart.whole, self.also_reaches or scene.provisional or scene.chart.whole
-        return Span(min(whole.start, other.start), max(whole.end, other.end))
+        return Span.covering((whole, other))
 
 
 def _anchor(scene: Scene) -> float:
